@@ -1,0 +1,57 @@
+"""How good is a model, how sure can you be, and which of several is best."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from tenfold.core.errors import FitError, InputError
+    from tenfold.core.summary import Estimate, Note
+    from tenfold.resampling.bootstrap import BootstrapSplit
+    from tenfold.tasks.dropins import cross_val_predict, cross_val_score, cross_validate
+    from tenfold.tasks.results import Comparison, Evaluation
+    from tenfold.tasks.verbs import compare, evaluate
+
+    __version__: str
+
+__all__ = [
+    "BootstrapSplit",
+    "Comparison",
+    "Estimate",
+    "Evaluation",
+    "FitError",
+    "InputError",
+    "Note",
+    "compare",
+    "cross_val_predict",
+    "cross_val_score",
+    "cross_validate",
+    "evaluate",
+]
+
+# Imported on first use, so that `tenfold --help` does not wait for scikit-learn.
+_HOMES = {
+    "BootstrapSplit": "resampling.bootstrap",
+    "Comparison": "tasks.results",
+    "Estimate": "core.summary",
+    "Evaluation": "tasks.results",
+    "FitError": "core.errors",
+    "InputError": "core.errors",
+    "Note": "core.summary",
+    "compare": "tasks.verbs",
+    "cross_val_predict": "tasks.dropins",
+    "cross_val_score": "tasks.dropins",
+    "cross_validate": "tasks.dropins",
+    "evaluate": "tasks.verbs",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name == "__version__":
+        return import_module("importlib.metadata").version(__name__)
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]

@@ -1,0 +1,25 @@
+"""The table that a task works on."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from tenfold.core.arrays import Array, Floats, count_rows
+
+
+@dataclass(frozen=True)
+class Dataset:
+    """`X` and `y` as the user gave them, with the target also in the form that metrics read.
+
+    `target` holds positions in `classes` for classification, and numbers for regression. It is
+    None when `y` has several columns. `weights` are the weights of rows in a score.
+    """
+
+    X: Any
+    y: Any
+    target: Array | None
+    classes: Array | None = None
+    weights: Floats | None = None
+
+    @property
+    def n_rows(self) -> int:
+        return count_rows(self.X)

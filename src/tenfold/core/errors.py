@@ -1,0 +1,35 @@
+"""Errors that a user can act on. Each message is one sentence that names the cause."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+_MOST_LISTED = 12
+
+
+class InputError(ValueError):
+    """The data or an argument cannot be used."""
+
+
+class FitError(RuntimeError):
+    """A model could not be fitted on any resample."""
+
+
+def unknown(kind: str, given: object, known: Iterable[object]) -> InputError:
+    """The error for a name that is not among `known`, with the nearest one that is."""
+    names = [str(name) for name in known]
+    by_lower_case = {name.lower(): name for name in names}
+    if near := get_close_matches(str(given).lower(), by_lower_case, n=1):
+        return InputError(f"There is no {kind} {given!r}; did you mean {by_lower_case[near[0]]!r}?")
+    return InputError(f"There is no {kind} {given!r}; choose from {listing(names)}.")
+
+
+def listing(names: Iterable[object]) -> str:
+    quoted = [repr(name) for name in names]
+    more = len(quoted) - _MOST_LISTED
+    return ", ".join(quoted[:_MOST_LISTED]) + (f" and {more} more" if more > 0 else "")
+
+
+def one_line(error: BaseException) -> str:
+    """Another library's exception, short enough for a note."""
+    lines = str(error).strip().splitlines()
+    return f"{type(error).__name__}: {lines[0]}" if lines else type(error).__name__

@@ -1,0 +1,74 @@
+"""What a task asks of an engine, and what it gets back."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+import numpy as np
+
+from tenfold.core.arrays import Array, Ints
+
+# Responses go by the names of the estimator's methods.
+Response = Literal["predict", "predict_proba", "decision_function"]
+RESPONSES: tuple[Response, ...] = ("predict", "predict_proba", "decision_function")
+
+
+@dataclass(frozen=True)
+class Model:
+    """An unfitted estimator, and the keyword arguments of its `fit` for the whole table."""
+
+    estimator: Any
+    fit_params: Mapping[str, Any] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Request:
+    """The responses wanted on the test rows, and on the training rows too if `on_train`.
+
+    `scorers` are called as `scorer(fitted, X, y, weights)`, so only `refit` can serve them.
+    """
+
+    responses: frozenset[Response]
+    scorers: Mapping[str, Callable[..., float]] = field(default_factory=dict)
+    on_train: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Predictions:
+    """One fitted model's responses on some rows.
+
+    `seen` lists the classes that it was trained on, as positions in the table's classes. Labels
+    are such positions too. The other responses are as the estimator gives them, so their columns
+    follow `seen`. `scores` has the result of each requested scorer, or why it failed.
+    """
+
+    rows: Ints
+    seen: Ints | None
+    responses: Mapping[Response, Array]
+    scores: Mapping[str, float | str] = field(default_factory=dict)
+
+    def part(self, span: slice) -> "Predictions":
+        responses = {name: values[span] for name, values in self.responses.items()}
+        return Predictions(self.rows[span], self.seen, responses)
+
+    def by_class(self, response: Response, n_classes: int, absent: float = 0.0) -> Array:
+        """The response with a column for every class of the table."""
+        values = self.responses[response]
+        if self.seen is None or len(self.seen) == n_classes:
+            return values
+        aligned = np.full((len(values), n_classes), absent, dtype=values.dtype)
+        aligned[:, self.seen] = values
+        return aligned
+
+
+@dataclass(frozen=True, slots=True)
+class Fit:
+    """The outcome of one resample: predictions, or the `error` that prevented them."""
+
+    engine: str
+    seconds: float
+    test: Predictions | None = None
+    train: Predictions | None = None
+    error: str | None = None
+    warnings: tuple[Warning, ...] = ()
+    why_refit: str | None = None

@@ -1,0 +1,1 @@
+"""From an estimator, a table and resamples to predictions."""

@@ -1,0 +1,115 @@
+"""The choice between a fast engine and `refit`."""
+
+import os
+from collections.abc import Iterator, Sequence
+from functools import partial
+from importlib import import_module
+from typing import Any, Protocol
+
+import numpy as np
+from joblib import cpu_count, effective_n_jobs
+from scipy import sparse
+from sklearn.linear_model import LogisticRegression
+from sklearn.neighbors import KNeighborsClassifier
+from sklearn.pipeline import Pipeline
+from sklearn.preprocessing import StandardScaler
+from sklearn.svm import SVC
+from sklearn.tree import DecisionTreeClassifier
+
+from tenfold.core.arrays import Floats
+from tenfold.core.predictions import Fit
+from tenfold.core.resample import Resample
+from tenfold.engines.refit import Job, RefitEngine
+from tenfold.engines.table import Declined, Table
+
+# Exact classes only: a subclass may do anything. A family is imported when it is first needed.
+_FAMILIES = {
+    LogisticRegression: ("logistic", "LogisticSolver"),
+    DecisionTreeClassifier: ("tree", "TreeSolver"),
+    KNeighborsClassifier: ("neighbors", "NeighborsSolver"),
+    SVC: ("svm", "SvmSolver"),
+}
+
+
+class Engine(Protocol):
+    def run(self, batch: Sequence[Resample]) -> Iterator[Fit]:
+        """One fit for each resample, in order."""
+
+
+def choose_engine(job: Job, n_jobs: int | None) -> Engine:
+    try:
+        return fast_engine(job, n_jobs)
+    except Declined as reason:
+        return RefitEngine(job, n_jobs, why=str(reason))
+
+
+def count_threads(n_jobs: int | None) -> int:
+    """With no `n_jobs`, kernels use the cores that BLAS and OpenMP would."""
+    if n_jobs is not None:
+        return int(effective_n_jobs(n_jobs))
+    limit = os.environ.get("OMP_NUM_THREADS", "")
+    return int(limit) if limit.isdecimal() and int(limit) else int(cpu_count())
+
+
+def fast_engine(job: Job, n_jobs: int | None) -> Engine:
+    """Raises `Declined`, with the reason, where only `refit` can give scikit-learn's numbers."""
+    steps, final_prefix, final = _unpack(job.model.estimator)
+    if type(final) not in _FAMILIES:
+        raise Declined(f"there is no fast engine for {type(final).__name__}")
+    data, request = job.data, job.request
+    if data.target is None or data.classes is None:
+        raise Declined("y is not one column of class labels")
+    if sparse.issparse(data.X):
+        raise Declined("X is sparse")
+    if request.scorers:
+        raise Declined(f"the scorer {next(iter(request.scorers))!r} needs the fitted estimator")
+
+    # Numba takes a while to import, and only this path needs it.
+    from tenfold.engines.after_transformers import fit_after_transformers
+    from tenfold.engines.fast import FastEngine, SharedWork
+    from tenfold.engines.stage import Stage
+
+    package, solver_name = _FAMILIES[type(final)]
+    family = getattr(import_module(f"tenfold.engines.{package}.solver"), solver_name)
+    family.check(final)
+    if missing := request.responses - family.responses:
+        raise Declined(f"{type(final).__name__} has no {min(missing)}")
+
+    params = dict(job.model.fit_params)
+    weights = _pop_weights(params, final_prefix, data.n_rows) if family.takes_weights else None
+    if unknown := [name for name in params if name.startswith(final_prefix)]:
+        raise Declined(f"fit is given {unknown[0]}")
+    try:
+        scaler_weights = None
+        if steps and type(steps[-1][1]) is StandardScaler:
+            scaler_weights = _pop_weights(params, f"{steps[-1][0]}__", data.n_rows)
+        if params:
+            raise Declined(f"fit is given {min(params)}")
+        stage = Stage([step for _, step in steps], data.X, scaler_weights)
+    except Declined:
+        if not steps:
+            raise
+        return RefitEngine(job, n_jobs, fit_one=partial(fit_after_transformers, family))
+    table = Table(stage.matrix, stage.single, data.target, data.classes)
+    n_threads = count_threads(n_jobs)
+    work = SharedWork(family, final, stage, table, weights, request, n_threads)
+    return FastEngine(work, job, n_threads, n_jobs)
+
+
+def _unpack(estimator: Any) -> tuple[list[tuple[str, Any]], str, Any]:
+    """The transformers, the prefix of the final estimator's fit arguments, and that estimator."""
+    if type(estimator) is not Pipeline or estimator.transform_input or estimator.verbose:
+        return [], "", estimator
+    *steps, (final_name, final) = estimator.steps
+    active = [(name, step) for name, step in steps if step not in (None, "passthrough")]
+    return active, f"{final_name}__", final
+
+
+def _pop_weights(params: dict[str, Any], prefix: str, n_rows: int) -> Floats | None:
+    if (given := params.pop(f"{prefix}sample_weight", None)) is None:
+        return None
+    weights = np.asarray(given)
+    is_per_row = weights.shape == (n_rows,) and weights.dtype.kind in "biuf"
+    if not (is_per_row and np.isfinite(weights).all() and weights.min() >= 0):
+        raise Declined("sample_weight is not one finite, non-negative number for each row")
+    return np.array(weights, dtype=np.float64)

@@ -1,0 +1,47 @@
+"""How kernels are compiled: cached on disk, free of the GIL, and with IEEE division."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+import numba
+from numba.core import event
+
+from tenfold.engines.compiling import compile_clock
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+# Sums may be reordered and fused, which lets loops use vector registers. NaN and infinity stay.
+_REORDER = {"reassoc", "contract", "nsz"}
+
+
+def _compile(function: Function, **options: Any) -> Function:
+    return numba.njit(cache=True, nogil=True, error_model="numpy", **options)(function)
+
+
+def exact(function: Function) -> Function:
+    """Compile with every operation rounded as written."""
+    return _compile(function, fastmath=False)
+
+
+def exact_inline(function: Function) -> Function:
+    return _compile(function, fastmath=False, forceinline=True)
+
+
+def vectorized(function: Function) -> Function:
+    """Compile with freedom to reorder arithmetic."""
+    return _compile(function, fastmath=_REORDER)
+
+
+def vectorized_inline(function: Function) -> Function:
+    return _compile(function, fastmath=_REORDER, forceinline=True)
+
+
+class _ClockListener(event.Listener):
+    def on_start(self, _: Any) -> None:
+        compile_clock.start()
+
+    def on_end(self, _: Any) -> None:
+        compile_clock.stop()
+
+
+event.register("numba:compile", _ClockListener())

@@ -1,0 +1,104 @@
+"""Sequential minimal optimisation of a small working set, whose kernel rows are cached.
+
+Row i has a coefficient between low[i] and high[i]: from 0 up for the first class, and from 0 down
+for the second. Its residual is its label, ±1, less the kernel expansion there. At the optimum no
+row that can rise has a larger residual than a row that can fall.
+"""
+
+import numpy as np
+
+from tenfold.core.arrays import Array, Floats, Ints
+from tenfold.engines.jit import vectorized, vectorized_inline
+from tenfold.engines.svm.kernel import RBF, Points, Tile, kernel_row
+
+# A place in the set fits in the low bits of a float32, so one integer maximum finds the best row.
+LARGEST_SET = 4096
+_FLATTEST = np.float32(1e-12)
+_ZERO = np.float32(0)
+# A coefficient this near to a bound, as a share of its range, is there but for rounding.
+_SNAP = 1e-12
+
+
+@vectorized
+def optimize_set(
+    points: Points,
+    rows: Ints,
+    tile: Tile,
+    cache: Array,
+    low: Floats,
+    high: Floats,
+    coefficients: Floats,
+    residuals: Floats,
+    tol: float,
+    most_steps: int,
+) -> int:
+    """Step until the gap between the residuals is under `tol`. Returns the number of steps."""
+    size = len(rows)
+    slots, n_cached = np.full(size, -1), 0
+    diagonal = np.empty(size, np.float32)
+    can_rise, can_fall = np.empty(size, np.float32), np.empty(size, np.float32)
+    floor = np.inf
+    for at in range(size):
+        norm = points.norms[rows[at]]
+        diagonal[at] = 1.0 if points.degree == RBF else (norm + points.coef0) ** points.degree
+        can_rise[at], can_fall[at] = coefficients[at] < high[at], coefficients[at] > low[at]
+        floor = min(floor, residuals[at] if can_fall[at] else np.inf)
+
+    for n_steps in range(most_steps):
+        best = np.int32(0)
+        for at in range(size):
+            best = np.int32(max(best, _key(np.float32(residuals[at] - floor) * can_rise[at], at)))
+        if best < LARGEST_SET:
+            return n_steps
+        riser = best % LARGEST_SET
+        if slots[riser] < 0:
+            slots[riser], n_cached = n_cached * size, n_cached + 1
+            kernel_row(points, rows[riser], tile, size, cache[slots[riser] : slots[riser] + size])
+        riser_row = cache[slots[riser] : slots[riser] + size]
+
+        # The partner is the row whose step would gain most (Fan, Chen and Lin, 2005).
+        top, own = residuals[riser], diagonal[riser]
+        best = widest = np.int32(0)
+        for at in range(size):
+            gap = np.float32(top - residuals[at]) * can_fall[at]
+            gap = gap if gap > _ZERO else _ZERO
+            curvature = own + diagonal[at] - np.float32(2) * riser_row[at]
+            curvature = curvature if curvature > _FLATTEST else _FLATTEST
+            best = np.int32(max(best, _key(gap * gap / curvature, at)))
+            widest = np.int32(max(widest, np.float32(gap).view(np.int32)))
+        if np.int32(widest).view(np.float32) < tol or best < LARGEST_SET:
+            return n_steps
+        faller = best % LARGEST_SET
+        if slots[faller] < 0:
+            slots[faller], n_cached = n_cached * size, n_cached + 1
+            kernel_row(
+                points, rows[faller], tile, size, cache[slots[faller] : slots[faller] + size]
+            )
+        faller_row = cache[slots[faller] : slots[faller] + size]
+
+        curvature = np.float64(riser_row[riser]) + faller_row[faller] - 2.0 * riser_row[faller]
+        step = min(
+            (top - residuals[faller]) / max(curvature, _FLATTEST),
+            high[riser] - coefficients[riser],
+            coefficients[faller] - low[faller],
+        )
+        for at, move in ((riser, step), (faller, -step)):
+            coefficients[at] = snapped(coefficients[at] + move, low[at], high[at])
+            can_rise[at], can_fall[at] = coefficients[at] < high[at], coefficients[at] > low[at]
+        for at in range(size):
+            residuals[at] -= step * (np.float64(riser_row[at]) - np.float64(faller_row[at]))
+        # The row that rose can fall, so only residuals above its own can be in violation of it.
+        floor = min(residuals[riser], residuals[faller]) - tol
+    return most_steps
+
+
+@vectorized_inline
+def snapped(coefficient: float, low: float, high: float) -> float:
+    near = _SNAP * (high - low)
+    return low if coefficient < low + near else high if coefficient > high - near else coefficient
+
+
+@vectorized_inline
+def _key(value: np.float32, place: int) -> np.int32:
+    """Positive floats order as their bits do, and negative ones come below them all."""
+    return np.int32((np.float32(value).view(np.int32) & -LARGEST_SET) | place)

@@ -1,0 +1,82 @@
+"""The predictions of many resamples, laid end to end so that a metric scores them all at once."""
+
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+
+import numpy as np
+
+from tenfold.core.arrays import Array, Floats, Ints
+from tenfold.core.dataset import Dataset
+from tenfold.core.predictions import Predictions
+
+
+class Batch:
+    """Arrays with an entry per predicted row, and totals with a row per resample.
+
+    `positive` is the position of the class that binary metrics look at.
+    """
+
+    def __init__(self, parts: Sequence[Predictions], data: Dataset, positive: int) -> None:
+        assert data.target is not None
+        rows = np.concatenate([part.rows for part in parts])
+        self.parts = parts
+        self.positive = positive
+        self.n_classes = 0 if data.classes is None else len(data.classes)
+        self.sizes: Ints = np.array([len(part.rows) for part in parts])
+        self.starts: Ints = np.cumsum(self.sizes) - self.sizes
+        self.truth: Array = data.target[rows]
+        self.weighted = data.weights is not None
+        self.weights: Floats = np.ones(len(rows)) if data.weights is None else data.weights[rows]
+
+    def spans(self) -> Iterator[slice]:
+        return map(slice, self.starts, self.starts + self.sizes)
+
+    def total(self, values: Array) -> Floats:
+        """Each resample's weighted sum."""
+        return np.add.reduceat(values * self.weights, self.starts)
+
+    def mean(self, values: Array) -> Floats:
+        return self.total(values) / self.total_weight
+
+    def spread(self, per_resample: Array) -> Array:
+        """Each resample's value, repeated for its rows."""
+        return np.repeat(per_resample, self.sizes)
+
+    @cached_property
+    def total_weight(self) -> Floats:
+        return np.add.reduceat(self.weights, self.starts)
+
+    @cached_property
+    def predicted(self) -> Array:
+        return np.concatenate([part.responses["predict"] for part in self.parts])
+
+    @cached_property
+    def probabilities(self) -> Array:
+        return np.vstack([part.by_class("predict_proba", self.n_classes) for part in self.parts])
+
+    @cached_property
+    def leaning(self) -> Array:
+        """How strongly each row is taken for the positive class, of two; only the order matters."""
+        if "decision_function" not in self.parts[0].responses:
+            return self.probabilities[:, self.positive]
+        values = np.concatenate([part.responses["decision_function"] for part in self.parts])
+        return values.reshape(len(values)) * (1 if self.positive else -1)
+
+    @cached_property
+    def actual_totals(self) -> Floats:
+        return self.by_class(self.truth, self.weights)
+
+    @cached_property
+    def predicted_totals(self) -> Floats:
+        return self.by_class(self.predicted, self.weights)
+
+    @cached_property
+    def correct_totals(self) -> Floats:
+        return self.by_class(self.truth, self.weights * (self.truth == self.predicted))
+
+    def by_class(self, labels: Ints, weights: Floats | None = None) -> Floats:
+        """The weight, or count, of each label in each resample."""
+        n_parts = len(self.parts)
+        cells = self.spread(np.arange(n_parts) * self.n_classes) + labels
+        totals = np.bincount(cells, weights=weights, minlength=n_parts * self.n_classes)
+        return totals.reshape(n_parts, self.n_classes).astype(np.float64, copy=False)

@@ -1,0 +1,1 @@
+"""Named models, with the preprocessing that a table needs."""

@@ -1,0 +1,76 @@
+"""Preprocessing that suits a table's columns. Every step learns from training rows alone."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from pandas.api import types
+from scipy import sparse
+from sklearn.compose import ColumnTransformer
+from sklearn.impute import SimpleImputer
+from sklearn.pipeline import Pipeline
+from sklearn.preprocessing import OneHotEncoder, StandardScaler
+
+from tenfold.core.errors import InputError
+
+# Rarer levels of a text column share one column, so that the encoded table stays small.
+MOST_LEVELS = 100
+
+Steps = list[tuple[str, Any]]
+
+
+def preprocessing(X: Any, scale: bool) -> Steps:
+    """Pipeline steps that one-hot encode text, fill gaps with the median, and standardise."""
+    if sparse.issparse(X):
+        return [("scale", StandardScaler(with_mean=False))] if scale else []
+    frame = _as_frame(X)
+    # By name where there are names, so that the pipeline reads well and survives reordering.
+    named = all(isinstance(name, str) for name in frame.columns) and frame.columns.is_unique
+    keys = list(frame.columns) if named else list(range(frame.shape[1]))
+    numbers, few_levels, many_levels = [], [], []
+    for position, (key, dtype) in enumerate(zip(keys, frame.dtypes, strict=True)):
+        if types.is_numeric_dtype(dtype):
+            numbers.append(position)
+        elif dtype.kind in "mM":
+            raise InputError(
+                f"Column {key!r} holds dates or durations; convert it to numbers, or leave it out."
+            )
+        elif frame.iloc[:, position].nunique() > MOST_LEVELS:
+            many_levels.append(position)
+        else:
+            few_levels.append(position)
+
+    for_numbers: Steps = []
+    if frame.iloc[:, numbers].isna().to_numpy().any():
+        for_numbers.append(("fill", SimpleImputer(strategy="median", keep_empty_features=True)))
+    if scale:
+        for_numbers.append(("scale", StandardScaler()))
+    if len(numbers) == len(keys):
+        return for_numbers
+    branches = [
+        ("numbers", _as_one_step(for_numbers), numbers),
+        ("levels", _encoder(None), few_levels),
+        ("commonest_levels", _encoder(MOST_LEVELS), many_levels),
+    ]
+    used = [(name, step, [keys[at] for at in places]) for name, step, places in branches if places]
+    return [("columns", ColumnTransformer(used))]
+
+
+def _as_frame(X: Any) -> pd.DataFrame:
+    if isinstance(X, pd.DataFrame):
+        return X.infer_objects()
+    if hasattr(X, "columns"):
+        return pd.DataFrame({name: X[name].to_numpy() for name in X.columns}).infer_objects()
+    if np.ndim(X) != 2:
+        raise InputError("A named model needs X as a table, with a column for each feature.")
+    return pd.DataFrame(X, copy=False).infer_objects()
+
+
+def _as_one_step(steps: Steps) -> Any:
+    if len(steps) > 1:
+        return Pipeline(steps)
+    return steps[0][1] if steps else "passthrough"
+
+
+def _encoder(most_levels: int | None) -> OneHotEncoder:
+    return OneHotEncoder(handle_unknown="ignore", sparse_output=False, max_categories=most_levels)

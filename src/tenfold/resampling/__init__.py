@@ -1,0 +1,1 @@
+"""Any splitter, as lazy batches of resamples."""

@@ -1,0 +1,52 @@
+"""Any splitter, as checked resamples in batches of bounded size."""
+
+from collections.abc import Iterator
+from itertools import islice
+from typing import Any
+
+import numpy as np
+from sklearn.model_selection import LeaveOneOut
+
+from tenfold.core.arrays import Ints
+from tenfold.core.dataset import Dataset
+from tenfold.core.errors import InputError
+from tenfold.core.resample import Resample
+
+_ROW_INDICES_PER_BATCH = 4_000_000
+_MOST_PER_BATCH = 1024
+
+
+def resamples(splitter: Any, data: Dataset, groups: Any = None) -> Iterator[Resample]:
+    """Iterate the splitter once. Every index that comes out is a row of the table."""
+    n_rows = data.n_rows
+    if type(splitter) is LeaveOneOut and n_rows > 1:
+        for row in range(n_rows):
+            yield Resample(n_rows, np.array([row], dtype=np.intp))
+        return
+    for train, test in splitter.split(data.X, data.y, groups=groups):
+        yield Resample(n_rows, _rows("test", test, n_rows), _rows("training", train, n_rows))
+
+
+def batches(stream: Iterator[Resample], n_rows: int, n_workers: int) -> Iterator[list[Resample]]:
+    """Cut the stream into batches that give every worker the same number of resamples."""
+    size = min(_MOST_PER_BATCH, _ROW_INDICES_PER_BATCH // n_rows)
+    size = max(2, size // n_workers) * n_workers
+    while batch := list(islice(stream, size)):
+        yield batch
+
+
+def _rows(side: str, given: Any, n_rows: int) -> Ints:
+    rows = np.asarray(given)
+    if rows.dtype == bool and rows.shape == (n_rows,):
+        rows = np.flatnonzero(rows)
+    if rows.size == 0:
+        raise InputError(f"cv gave a resample with no {side} rows.")
+    if rows.ndim != 1 or rows.dtype.kind not in "iu":
+        raise InputError(f"cv must give the {side} rows as a flat list of whole-number positions.")
+    lowest, highest = rows.min(), rows.max()
+    if lowest < -n_rows or highest >= n_rows:
+        outside = highest if highest >= n_rows else lowest
+        raise InputError(f"cv gave {side} row {outside}, but the table has only {n_rows} rows.")
+    # A copy, because a splitter may reuse its buffer for the next resample.
+    rows = np.array(rows, dtype=np.intp)
+    return rows % n_rows if lowest < 0 else rows

@@ -1,0 +1,191 @@
+"""The bootstrap as a scikit-learn splitter."""
+
+from collections.abc import Iterator
+from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
+from sklearn.model_selection import BaseCrossValidator
+from sklearn.utils import check_random_state
+
+from tenfold.core.arrays import Ints, Mask, count_rows
+from tenfold.core.errors import InputError
+
+# Two rows leave none out half of the time, so this many failures in a row are not chance.
+_MOST_ATTEMPTS = 100
+
+
+class BootstrapSplit(BaseCrossValidator):
+    """Train on rows drawn with replacement, and test on the rows that were not drawn.
+
+    A draw that leaves nothing to test is made again. When `split` is given `groups`, whole groups
+    are drawn and tested, and `train_size` sets the share of the groups to draw.
+
+    Parameters
+    ----------
+    n_splits : int
+        The number of resamples.
+    train_size : float, int or None
+        How many rows to draw: a share of the table, or a count. By default, as many as it has.
+    test_size : float, int or None
+        The most rows to test: a share of the table, or a count. By default, all that are left.
+    stratify : bool
+        Draw within each class, keeping the classes' shares. A group counts as its commonest class.
+    random_state : int, RandomState or None
+        An integer gives the same resamples on every call of `split`.
+
+    Examples
+    --------
+    Vrigazova's "tenfold bootstrap" is `BootstrapSplit(10, train_size=0.7, test_size=0.3)`.
+    """
+
+    __metadata_request__split = {"groups": True}  # noqa: RUF012
+
+    def __init__(
+        self,
+        n_splits: int = 200,
+        *,
+        train_size: float | None = None,
+        test_size: float | None = None,
+        stratify: bool = False,
+        random_state: Any = None,
+    ) -> None:
+        if isinstance(n_splits, bool) or not isinstance(n_splits, Integral) or n_splits < 1:
+            raise InputError(f"n_splits must be a whole number of 1 or more, not {n_splits!r}.")
+        if not isinstance(stratify, bool | np.bool_):
+            raise InputError("stratify must be True or False; the classes come from y.")
+        check_size("train_size", train_size)
+        check_size("test_size", test_size)
+        self.n_splits = n_splits
+        self.train_size = train_size
+        self.test_size = test_size
+        self.stratify = stratify
+        self.random_state = random_state
+
+    def get_n_splits(self, X: Any = None, y: Any = None, groups: Any = None) -> int:
+        return self.n_splits
+
+    def split(self, X: Any, y: Any = None, groups: Any = None) -> Iterator[tuple[Ints, Ints]]:
+        """Yield (training rows, test rows). Training rows repeat; test rows are sorted."""
+        n_rows = count_rows(X)
+        if self.stratify and y is None:
+            raise InputError("stratify=True needs y, the class of each row.")
+        units = _Units(
+            n_rows,
+            None if groups is None else _codes("groups", groups, n_rows),
+            _codes("y", y, n_rows) if self.stratify else None,
+        )
+        n_train = _size_in_rows("train_size", self.train_size, n_rows, rounding=0.5)
+        most_tested = _size_in_rows("test_size", self.test_size, n_rows, rounding=1e-9)
+        quotas = _apportion(max(1, round(n_train * units.count / n_rows)), units.stratum_sizes)
+        rng = np.random.default_rng(check_random_state(self.random_state).randint(2**31 - 1))
+
+        for _ in range(self.n_splits):
+            for _ in range(_MOST_ATTEMPTS):
+                drawn = units.draw(quotas, rng)
+                left_out = np.ones(units.count, dtype=bool)
+                left_out[drawn] = False
+                tested = units.thin(left_out, most_tested, rng)
+                if len(tested):
+                    break
+            else:
+                raise InputError(
+                    "The bootstrap leaves no rows to test: there are too few rows or groups "
+                    "(in each class, if stratified), or test_size is smaller than any group."
+                )
+            yield units.rows_of(drawn), units.rows_of(tested, in_order=True)
+
+
+class _Units:
+    """The things that are drawn, which are rows or whole groups, sorted into strata."""
+
+    def __init__(self, n_rows: int, groups: Ints | None, classes: Ints | None) -> None:
+        self.sizes = None if groups is None else np.bincount(groups)
+        self.count = n_rows if self.sizes is None else len(self.sizes)
+        if groups is not None:
+            self.members = np.argsort(groups, kind="stable")
+            self.ends = np.cumsum(np.bincount(groups))
+            classes = None if classes is None else _commonest_class(groups, classes)
+        self.strata = classes
+        self.stratum_sizes = np.array([self.count])
+        if classes is not None:
+            self.by_stratum = np.argsort(classes, kind="stable")
+            self.stratum_sizes = np.unique(classes, return_counts=True)[1]
+
+    def draw(self, quotas: Ints, rng: np.random.Generator) -> Ints:
+        if self.strata is None:
+            return rng.integers(self.count, size=quotas[0], dtype=np.intp)
+        ends = np.cumsum(self.stratum_sizes)
+        places = [
+            rng.integers(end - size, end, size=quota)
+            for end, size, quota in zip(ends, self.stratum_sizes, quotas, strict=True)
+        ]
+        # Shuffled, because some estimators are sensitive to rows sorted by class.
+        return self.by_stratum[rng.permutation(np.concatenate(places))]
+
+    def thin(self, left_out: Mask, most_rows: int, rng: np.random.Generator) -> Ints:
+        """A random choice of the units left out, with at most this many rows in all."""
+        units = np.flatnonzero(left_out)
+        if (len(units) if self.sizes is None else self.sizes[units].sum()) <= most_rows:
+            return units
+        units = rng.permutation(units)
+        if self.sizes is not None:
+            units = units[self.sizes[units] <= most_rows]
+            return units[np.cumsum(self.sizes[units]) <= most_rows]
+        if self.strata is None:
+            return np.sort(units[:most_rows])
+        # Even steps through the rows, sorted by class, keep the classes' shares.
+        units = units[np.argsort(self.strata[units], kind="stable")]
+        steps = (np.arange(most_rows) * len(units) + rng.integers(len(units))) // most_rows
+        return np.sort(units[steps])
+
+    def rows_of(self, units: Ints, in_order: bool = False) -> Ints:
+        if self.sizes is None:
+            return units
+        sizes = self.sizes[units]
+        places = np.arange(sizes.sum()) + np.repeat(self.ends[units] - np.cumsum(sizes), sizes)
+        return np.sort(self.members[places]) if in_order else self.members[places]
+
+
+def check_size(name: str, size: object) -> None:
+    """Refuse anything but None, a share or a count of rows."""
+    is_count = isinstance(size, Integral) and not isinstance(size, bool) and int(size) >= 1
+    is_share = isinstance(size, Real) and not isinstance(size, Integral) and 0 < float(size) <= 1
+    if not (size is None or is_count or is_share):
+        raise InputError(
+            f"{name} must be a share above 0 and at most 1, or a count of rows, not {size!r}."
+        )
+
+
+def _size_in_rows(name: str, size: float | None, n_rows: int, rounding: float) -> int:
+    if size is None:
+        return n_rows
+    if not isinstance(size, Integral):
+        return max(1, int(size * n_rows + rounding))
+    if name == "train_size" and size > n_rows:
+        raise InputError(f"{name} is {size}, but the table has only {n_rows} rows.")
+    return int(size)
+
+
+def _codes(name: str, values: Any, n_rows: int) -> Ints:
+    values = np.asarray(values)
+    if values.shape not in {(n_rows,), (n_rows, 1)}:
+        raise InputError(f"{name} must have one value for each of the {n_rows} rows of X.")
+    return np.unique(values.ravel(), return_inverse=True)[1]
+
+
+def _commonest_class(groups: Ints, classes: Ints) -> Ints:
+    n_classes = classes.max() + 1
+    pairs, counts = np.unique(groups * n_classes + classes, return_counts=True)
+    pairs = pairs[np.argsort(-counts, kind="stable")]
+    return pairs[np.unique(pairs // n_classes, return_index=True)[1]] % n_classes
+
+
+def _apportion(total: int, sizes: Ints) -> Ints:
+    """Share out `total` by largest remainder, with one for each stratum if there are enough."""
+    exact = total * sizes / sizes.sum()
+    quotas = np.maximum(exact.astype(np.intp), int(total >= len(sizes)))
+    while (surplus := quotas.sum() - total) > 0:
+        quotas[np.argmax(np.where(quotas > 1, quotas - exact, -np.inf))] -= 1
+    quotas[np.argsort(quotas - exact, kind="stable")[:-surplus]] += 1
+    return quotas

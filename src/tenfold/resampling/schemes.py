@@ -1,0 +1,175 @@
+"""The splitter that a verb uses: shuffled, stratified, seeded and mindful of groups."""
+
+import copy
+from collections.abc import Iterable
+from dataclasses import dataclass
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+from sklearn import model_selection as ms
+
+from tenfold.core.arrays import Ints
+from tenfold.core.dataset import Dataset
+from tenfold.core.errors import InputError, unknown
+from tenfold.resampling.bootstrap import BootstrapSplit, check_size
+
+_FOLDS = 10
+# On a small table the luck of one partition is a large part of the error, and repeats are cheap.
+_REPEATS, _MOST_ROWS_REPEATED = 3, 10_000
+_RANDOM_SPLITS, _TEST_SHARE = 25, 0.1
+_BOOTSTRAPS = 200
+_FORWARD_SPLITS = 5
+
+_SETTINGS = {
+    None: {"folds", "repeats"},
+    "kfold": {"folds", "repeats"},
+    "loo": set(),
+    "split": {"resamples", "train_size", "test_size"},
+    "bootstrap": {"resamples", "train_size", "test_size"},
+    "forward": {"folds"},
+}
+
+
+@dataclass(frozen=True)
+class Scheme:
+    """A scheme by name, to be fitted to a table. With no name, the table's size decides."""
+
+    name: str | None = None
+    folds: int | None = None
+    repeats: int | None = None
+    resamples: int | None = None
+    train_size: float | None = None
+    test_size: float | None = None
+
+    def __post_init__(self) -> None:
+        if self.name not in _SETTINGS:
+            raise unknown("resampling scheme", self.name, filter(None, _SETTINGS))
+        for setting, value in vars(self).items():
+            if setting != "name" and value is not None and setting not in _SETTINGS[self.name]:
+                schemes = [name for name, taken in _SETTINGS.items() if name and setting in taken]
+                raise InputError(f"{setting} applies only when cv is {' or '.join(schemes)}.")
+        for setting, least in (("folds", 2), ("repeats", 1), ("resamples", 1)):
+            if (value := getattr(self, setting)) is not None and value < least:
+                raise InputError(f"The number of {setting} must be {least} or more, not {value}.")
+        check_size("train_size", self.train_size)
+        check_size("test_size", self.test_size)
+
+
+def choose_splitter(cv: Any, data: Dataset, groups: Ints | None, seed: int) -> tuple[Any, str]:
+    """The splitter for a verb's `cv`, and its description."""
+    if cv is None or isinstance(cv, str):
+        cv = Scheme(cv)
+    elif isinstance(cv, Integral):
+        cv = Scheme("kfold", folds=int(cv))
+    if isinstance(cv, Scheme):
+        return _build(cv, data, groups, seed)
+    if not hasattr(cv, "split"):
+        if not isinstance(cv, Iterable):
+            raise InputError(
+                f"cv must be a number of folds, a splitter or (train, test) pairs, not {cv!r}."
+            )
+        return ms.check_cv(cv), "the given splits"
+    if type(cv) is ms.KFold and cv.n_splits == data.n_rows:
+        return _build(Scheme("loo"), data, groups, seed)
+    if getattr(cv, "random_state", 0) is None and getattr(cv, "shuffle", True):
+        cv = copy.copy(cv)
+        cv.random_state = seed
+    return cv, " ".join(repr(cv).split())
+
+
+def _build(scheme: Scheme, data: Dataset, groups: Ints | None, seed: int) -> tuple[Any, str]:
+    by_group = "" if groups is None else " of whole groups"
+    match scheme.name:
+        case "loo" if groups is None:
+            return ms.LeaveOneOut(), "leave-one-out"
+        case "loo":
+            return ms.LeaveOneGroupOut(), "leave-one-group-out"
+        case "forward":
+            count = scheme.folds or _FORWARD_SPLITS
+            return ms.TimeSeriesSplit(count), f"{count} forward splits in row order"
+        case "bootstrap":
+            count = scheme.resamples or _BOOTSTRAPS
+            splitter = BootstrapSplit(
+                count,
+                train_size=scheme.train_size,
+                test_size=scheme.test_size,
+                stratify=data.classes is not None and groups is None,
+                random_state=seed,
+            )
+            stratified = " stratified" if splitter.stratify else ""
+            return splitter, f"{count}{stratified} bootstrap resamples{by_group}"
+        case "split":
+            count = scheme.resamples or _RANDOM_SPLITS
+            splitter, stratified = _random_splits(scheme, count, data, groups, seed)
+            return splitter, f"{count}{stratified} random splits{by_group}"
+        case _:
+            return _folds(scheme, data, groups, seed)
+
+
+def _class_sizes(data: Dataset) -> Ints:
+    if data.classes is None or data.target is None:
+        return np.zeros(1, dtype=np.intp)
+    return np.bincount(data.target)
+
+
+def _random_splits(
+    scheme: Scheme, count: int, data: Dataset, groups: Ints | None, seed: int
+) -> tuple[Any, str]:
+    sizes = {"train_size": scheme.train_size, "test_size": scheme.test_size}
+    if scheme.train_size is None and scheme.test_size is None:
+        sizes["test_size"] = _TEST_SHARE
+    if groups is not None:
+        return ms.GroupShuffleSplit(count, **sizes, random_state=seed), ""
+    plain = ms.ShuffleSplit(count, **sizes, random_state=seed)
+    try:
+        smaller_side = min(map(len, next(plain.split(data.X))))
+    except ValueError as error:
+        raise InputError(f"The rows cannot be split this way: {error}") from error
+    class_sizes = _class_sizes(data)
+    if class_sizes.min() < 2 or smaller_side < len(class_sizes):
+        return plain, ""
+    return ms.StratifiedShuffleSplit(count, **sizes, random_state=seed), " stratified"
+
+
+def _folds(scheme: Scheme, data: Dataset, groups: Ints | None, seed: int) -> tuple[Any, str]:
+    n_units, units = (data.n_rows, "rows") if groups is None else (int(groups.max()) + 1, "groups")
+    folds = scheme.folds or min(_FOLDS, n_units)
+    if folds > n_units:
+        raise InputError(f"There are more folds ({folds}) than {units} ({n_units}).")
+    if folds == n_units:
+        return _build(Scheme("loo"), data, groups, seed)
+    chosen_by_size = scheme.name is None and data.n_rows <= _MOST_ROWS_REPEATED
+    repeats = scheme.repeats or (_REPEATS if chosen_by_size else 1)
+    stratified = _class_sizes(data).max() >= folds
+    if groups is None:
+        partition = ms.StratifiedKFold if stratified else ms.KFold
+    else:
+        partition = ms.StratifiedGroupKFold if stratified else ms.GroupKFold
+    description = (
+        f"{f'{repeats} × ' if repeats > 1 else ''}{folds}{' stratified' if stratified else ''} "
+        f"folds{'' if groups is None else ' of whole groups'}"
+    )
+    return _RepeatedFolds(partition, folds, repeats, seed), description
+
+
+@dataclass(frozen=True)
+class _RepeatedFolds:
+    """Shuffled folds, repeated. scikit-learn repeats only the partitions that ignore groups."""
+
+    partition: Any
+    folds: int
+    repeats: int
+    seed: int
+
+    def get_n_splits(self, X: Any = None, y: Any = None, groups: Any = None) -> int:
+        return self.folds * self.repeats
+
+    def split(self, X: Any, y: Any, groups: Any = None) -> Iterable[tuple[Ints, Ints]]:
+        rng = np.random.RandomState(self.seed)
+        for _ in range(self.repeats):
+            splitter = self.partition(self.folds, shuffle=True, random_state=rng)
+            for train, test in splitter.split(X, y, groups):
+                # Stratifying a few uneven groups can leave a fold empty.
+                if len(test):
+                    yield train, test

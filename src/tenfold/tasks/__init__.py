@@ -1,0 +1,1 @@
+"""The verbs, their results, and the drop-ins for scikit-learn."""

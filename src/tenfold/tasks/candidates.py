@@ -1,0 +1,102 @@
+"""A verb's models, made ready to fit: named, seeded, and given the weights."""
+
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from sklearn.base import clone, is_classifier, is_regressor
+from sklearn.pipeline import Pipeline
+from sklearn.utils.validation import has_fit_parameter
+
+from tenfold.core.dataset import Dataset
+from tenfold.core.errors import InputError
+from tenfold.core.predictions import Model
+from tenfold.models.named import named_model, task_of
+
+
+def by_name(models: Any) -> dict[str, Any]:
+    """Models from a mapping or a list. Those of a list that share a name are numbered."""
+    if isinstance(models, Mapping):
+        named = {str(name): model for name, model in models.items()}
+    elif (
+        isinstance(models, Iterable) and not isinstance(models, str) and not hasattr(models, "fit")
+    ):
+        models = list(models)
+        totals, seen = Counter(map(name_of, models)), Counter[str]()
+        named = {}
+        for model in models:
+            name = name_of(model)
+            seen[name] += 1
+            named[name if totals[name] == 1 else f"{name} {seen[name]}"] = model
+    else:
+        raise InputError("models must be a list or a dict; for one model, use evaluate.")
+    if not named:
+        raise InputError("There are no models to compare.")
+    for model in named.values():
+        if isinstance(model, type):
+            raise InputError(f"A model must be an instance: write {model.__name__}().")
+        if not isinstance(model, str) and not all(
+            hasattr(model, method) for method in ("fit", "get_params", "__sklearn_tags__")
+        ):
+            raise InputError(
+                f"A model must be a name or a scikit-learn estimator, not {type(model).__name__}."
+            )
+    return named
+
+
+def name_of(model: Any) -> str:
+    if isinstance(model, Pipeline) and model.steps:
+        return name_of(model.steps[-1][1])
+    return model if isinstance(model, str) else type(model).__name__
+
+
+def task_of_models(models: Iterable[Any]) -> str | None:
+    """The task that the models are for, unless they could serve either."""
+    tasks = {_task_of(model) for model in models} - {None}
+    if len(tasks) > 1:
+        raise InputError("Classifiers and regressors cannot be compared with each other.")
+    return tasks.pop() if tasks else None
+
+
+def prepare(
+    model: Any, task: str, data: Dataset, params: Mapping[str, Any] | None, seed: int
+) -> Model:
+    estimator = named_model(model, task, data.X) if isinstance(model, str) else clone(model)
+    unseeded = [
+        name
+        for name, value in estimator.get_params().items()
+        if name.rpartition("__")[2] == "random_state" and value is None
+    ]
+    estimator.set_params(**dict.fromkeys(unseeded, seed))
+    routes = [] if data.weights is None else _weight_routes(estimator, required=True)
+    return Model(estimator, {**dict.fromkeys(routes, data.weights), **(params or {})})
+
+
+def _task_of(model: Any) -> str | None:
+    if isinstance(model, str):
+        return task_of(model)
+    if is_classifier(model):
+        return "classification"
+    return "regression" if is_regressor(model) else None
+
+
+def _weight_routes(estimator: Any, required: bool) -> list[str]:
+    """The arguments of `fit` that bring weights to every step that takes them."""
+    if isinstance(estimator, Pipeline):
+        final = estimator.steps[-1][1]
+        return [
+            f"{name}__{route}"
+            for name, step in estimator.steps
+            if hasattr(step, "fit")
+            for route in _weight_routes(step, required and step is final)
+        ]
+    if has_fit_parameter(estimator, "sample_weight"):
+        return ["sample_weight"]
+    # A search or a target transformer hands its keyword arguments on to the model inside.
+    inner = getattr(estimator, "estimator", getattr(estimator, "regressor", None))
+    hands_on = any(has_fit_parameter(estimator, name) for name in ("params", "fit_params"))
+    if required and hands_on and inner is not None:
+        return _weight_routes(inner, required)
+    if required:
+        raise InputError(f"{type(estimator).__name__} does not take sample_weight.")
+    return []

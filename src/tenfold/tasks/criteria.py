@@ -1,0 +1,89 @@
+"""A verb's `scoring` and `positive`, checked against the target."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+import numpy as np
+from sklearn.metrics import get_scorer_names
+
+from tenfold.core.dataset import Dataset
+from tenfold.core.errors import InputError, unknown
+from tenfold.metrics.builtin import METRICS
+from tenfold.metrics.scorers import takes_weights
+
+_FOR_MANY_CLASSES = {"roc_auc": "roc_auc_ovr", "average_precision": "roc_auc_ovr"}
+
+
+def choose_scorers(scoring: Any, task: str, data: Dataset, leaves_one_out: bool) -> dict[str, Any]:
+    """Each score's name, with the metric's name or the scorer that gives it."""
+    if scoring is None:
+        scoring = _defaults(task, data, leaves_one_out)
+    if isinstance(scoring, str) or not isinstance(scoring, Iterable):
+        scoring = [scoring]
+    if not isinstance(scoring, Mapping):
+        listed = sorted(scoring, key=str) if isinstance(scoring, set) else list(scoring)
+        if sum(not isinstance(scorer, str) for scorer in listed) > 1:
+            raise InputError("Give several scorers as a dict, so that each has a name.")
+        scoring = {scorer if isinstance(scorer, str) else "score": scorer for scorer in listed}
+    if not scoring:
+        raise InputError("scoring names no metric.")
+    for name, scorer in scoring.items():
+        if isinstance(scorer, str):
+            _check_metric(scorer, task, data, leaves_one_out)
+        else:
+            _check_callable(name, scorer, data)
+    return dict(scoring)
+
+
+def choose_positive(positive: Any, data: Dataset) -> int:
+    """The position of the positive class of two: the one given, or else the rarer."""
+    if data.classes is None or data.target is None or len(data.classes) != 2:
+        if positive is not None:
+            raise InputError("positive applies only to a target with two classes.")
+        return 1
+    if positive is None:
+        first, second = np.bincount(data.target)
+        return int(second <= first)
+    classes = data.classes.tolist()
+    for position, label in enumerate(classes):
+        if positive == label or str(positive) == str(label):
+            return position
+    raise unknown("class", positive, classes)
+
+
+def _defaults(task: str, data: Dataset, leaves_one_out: bool) -> list[str]:
+    if task == "regression":
+        return ["r2", "neg_root_mean_squared_error", "neg_mean_absolute_error"]
+    if data.classes is None:
+        return ["accuracy"]
+    ranks = len(data.classes) == 2 and not leaves_one_out
+    return ["accuracy", "balanced_accuracy", *(["roc_auc"] if ranks else [])]
+
+
+def _check_metric(name: str, task: str, data: Dataset, leaves_one_out: bool) -> None:
+    if name not in get_scorer_names():
+        raise unknown("metric", name, [*METRICS, *sorted({*get_scorer_names()} - {*METRICS})])
+    if name not in METRICS:
+        return
+    metric = METRICS[name]
+    if (metric.target == "numbers") != (task == "regression"):
+        raise InputError(f"{name!r} is no metric for {task}.")
+    if metric.target == "two classes" and data.classes is not None and len(data.classes) > 2:
+        raise InputError(
+            f"{name!r} needs two classes, but the target has {len(data.classes)}; "
+            f"try {_FOR_MANY_CLASSES.get(name, f'{name}_macro')!r}."
+        )
+    if metric.across_fits == "never" and leaves_one_out:
+        raise InputError(
+            f"{name!r} ranks the rows of a test set, and leave-one-out has only one; use folds."
+        )
+
+
+def _check_callable(name: str, scorer: Any, data: Dataset) -> None:
+    if not callable(scorer):
+        raise InputError(f"scoring must be metric names or scorers, not {scorer!r}.")
+    module = getattr(scorer, "__module__", None) or ""
+    if module.startswith("sklearn.metrics") and hasattr(scorer, "__name__"):
+        raise InputError(f"{scorer.__name__} is a metric, not a scorer; wrap it in make_scorer.")
+    if data.weights is not None and not takes_weights(scorer):
+        raise InputError(f"The scorer {name!r} does not take sample_weight.")
