@@ -44,7 +44,7 @@ def number(least: float, most: float = math.inf) -> Check:
 
 
 def share(value: Any) -> bool:
-    return isinstance(value, float | np.floating) and 0 < value < 1
+    return isinstance(value, float | np.floating) and 0 < float(value) < 1
 
 
 def either(*checks: Check) -> Check:

@@ -105,7 +105,7 @@ class RefitEngine:
             done += 1
             yield fit
         if done < len(batch):
-            # joblib caps BLAS and OpenMP threads in its workers; an estimator's own are capped here.
+            # joblib caps BLAS and OpenMP threads in its workers, but not an estimator's own.
             job = _with_threads(self._job, cpu_count() // effective_n_jobs(self._n_jobs))
             yield from Parallel(self._n_jobs, return_as="generator")(
                 delayed(_guarded)(self._fit_one, job, resample, self.why)

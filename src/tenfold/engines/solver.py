@@ -58,7 +58,7 @@ class Solver(ABC):
     def solve(self, fold: Fold) -> Responses:
         """At least the `wanted` responses on `fold.rows`, as `Predictions` describes them."""
 
-    def class_factors(self, fold: Fold, class_totals: Floats) -> Floats:
+    def class_factors(self, fold: Fold, class_totals: Array) -> Floats:
         """The estimator's `class_weight` for each class; "balanced" evens out `class_totals`."""
         seen, setting = fold.seen, self.estimator.class_weight
         factors = np.ones(len(class_totals))

@@ -56,7 +56,7 @@ class Fold:
     """
 
     counts: Ints
-    class_counts: Floats
+    class_counts: Array
     rows: Ints
     sample_weights: Floats | None
     columns: Columns | None

@@ -49,8 +49,8 @@ def preprocessing(X: Any, scale: bool) -> Steps:
         return for_numbers
     branches = [
         ("numbers", _as_one_step(for_numbers), numbers),
-        ("levels", _encoder(None), few_levels),
-        ("commonest_levels", _encoder(MOST_LEVELS), many_levels),
+        ("levels", _encoder(frame.iloc[:, few_levels], None), few_levels),
+        ("commonest_levels", _encoder(frame.iloc[:, many_levels], MOST_LEVELS), many_levels),
     ]
     used = [(name, step, [keys[at] for at in places]) for name, step, places in branches if places]
     return [("columns", ColumnTransformer(used))]
@@ -72,5 +72,13 @@ def _as_one_step(steps: Steps) -> Any:
     return steps[0][1] if steps else "passthrough"
 
 
-def _encoder(most_levels: int | None) -> OneHotEncoder:
-    return OneHotEncoder(handle_unknown="ignore", sparse_output=False, max_categories=most_levels)
+def _encoder(text: pd.DataFrame, most_levels: int | None) -> Any:
+    """A missing value is a level of its own. The encoder takes NaN and None, but not pandas' NA."""
+    steps: Steps = []
+    if any(
+        value is pd.NA for _, column in text.items() for value in column[column.isna()].unique()
+    ):
+        fill = SimpleImputer(missing_values=pd.NA, strategy="constant", fill_value="(missing)")
+        steps.append(("fill", fill))
+    encode = OneHotEncoder(handle_unknown="ignore", sparse_output=False, max_categories=most_levels)
+    return _as_one_step([*steps, ("encode", encode)])

@@ -10,6 +10,7 @@ from rich.table import Table
 from rich.text import Text
 
 from tenfold.core.summary import Estimate, ModelSummary, Summary
+from tenfold.core.text import printable
 
 _TEXT_WIDTH = 120
 _HEADINGS = {
@@ -26,7 +27,7 @@ _METHODS = {"corrected-t": "corrected t", "wilson": "Wilson, where accuracy neve
 
 def literal(text: str, style: str = "") -> Text:
     """Users' text, with no markup read in it and no control character left to reach a terminal."""
-    return Text("".join(c if c.isprintable() else ascii(c)[1:-1] for c in text), style)
+    return Text(printable(text), style)
 
 
 def as_text(summary: Summary) -> str:
@@ -66,16 +67,12 @@ def _lines(summary: Summary) -> list[ModelSummary]:
 def _table(summary: Summary, separator: str) -> Table:
     """`separator` goes between a value and its interval."""
     has_error_rate = "accuracy" in summary.metrics
-    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
+    gap = 1 if separator == " " else 0
+    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=(0, gap, 0, 0))
     table.add_column("model", no_wrap=True)
     for metric in summary.metrics:
-        heading = _HEADINGS.get(metric, metric.removeprefix("neg_"))
-        table.add_column(
-            Text(separator).join(
-                map(literal, heading.split(" ", 1) if len(heading) > 14 else [heading])
-            ),
-            no_wrap=True,
-        )
+        heading = printable(_HEADINGS.get(metric, metric.removeprefix("neg_")))
+        table.add_column(Text(heading.replace("balanced ", f"balanced{separator}")), no_wrap=True)
     for heading in (*["error"] * has_error_rate, "time"):
         table.add_column(heading, justify="right", no_wrap=True)
     table.add_column("engine", no_wrap=True)

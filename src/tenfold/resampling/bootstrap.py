@@ -50,10 +50,7 @@ class BootstrapSplit(BaseCrossValidator):
         stratify: bool = False,
         random_state: Any = None,
     ) -> None:
-        if isinstance(n_splits, bool) or not isinstance(n_splits, Integral) or n_splits < 1:
-            raise InputError(f"n_splits must be a whole number of 1 or more, not {n_splits!r}.")
-        if not isinstance(stratify, bool | np.bool_):
-            raise InputError("stratify must be True or False; the classes come from y.")
+        _check_settings(n_splits, stratify)
         check_size("train_size", train_size)
         check_size("test_size", test_size)
         self.n_splits = n_splits
@@ -145,6 +142,13 @@ class _Units:
         sizes = self.sizes[units]
         places = np.arange(sizes.sum()) + np.repeat(self.ends[units] - np.cumsum(sizes), sizes)
         return np.sort(self.members[places]) if in_order else self.members[places]
+
+
+def _check_settings(n_splits: Any, stratify: Any) -> None:
+    if isinstance(n_splits, bool) or not isinstance(n_splits, Integral) or int(n_splits) < 1:
+        raise InputError(f"n_splits must be a whole number of 1 or more, not {n_splits!r}.")
+    if not isinstance(stratify, bool | np.bool_):
+        raise InputError("stratify must be True or False; the classes come from y.")
 
 
 def check_size(name: str, size: object) -> None:

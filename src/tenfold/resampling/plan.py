@@ -87,7 +87,7 @@ class Plan:
             in_training[resample.drawn] = True
             if in_training[resample.test].any():
                 raise InputError("cv puts the same row in both the training and the test set.")
-            self._repeats_rows |= np.count_nonzero(in_training) < resample.n_train
+            self._repeats_rows |= int(np.count_nonzero(in_training)) < resample.n_train
             self._looks_forward &= not in_training[resample.test.min() :].any()
         if self._groups is not None:
             trained = np.bincount(self._groups[resample.train], minlength=resample.n_rows)

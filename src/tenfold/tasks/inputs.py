@@ -141,7 +141,7 @@ def _first_infinite_column(X: Any) -> Any:
     if sparse.issparse(X):
         return next(iter(X.indices[np.isinf(X.data)].tolist()), None)
     if isinstance(X, pd.DataFrame):
-        floats = X.select_dtypes("floating")
+        floats = X.loc[:, [dtype.kind == "f" for dtype in X.dtypes]]
         infinite = np.isinf(floats.to_numpy(dtype=np.float64, na_value=np.nan)).any(axis=0)
         return next(iter(floats.columns[infinite]), None)
     if hasattr(X, "columns"):

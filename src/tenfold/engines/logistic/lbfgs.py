@@ -21,13 +21,12 @@ def minimize(problem: Problem, point: Floats, tol: float, most_steps: int) -> in
     gradient, direction = np.empty(size), np.empty(size)
     moves, changes = np.empty((_MEMORY, size)), np.empty((_MEMORY, size))
     curvatures = np.empty(_MEMORY)
-    n_remembered = 0
     value = evaluate(problem, point, gradient)
 
     for n_steps in range(most_steps + 1):
         if _largest(gradient) <= tol:
             return n_steps
-        _descend(gradient, moves, changes, curvatures, n_remembered, direction)
+        _descend(gradient, moves, changes, curvatures, n_steps, direction)
         slope = dot(gradient, direction)
         if n_steps == most_steps or not slope < 0:
             break
@@ -39,7 +38,7 @@ def minimize(problem: Problem, point: Floats, tol: float, most_steps: int) -> in
         if old_value - value <= _SMALLEST_GAIN * max(abs(old_value), abs(value), 1.0):
             return n_steps + 1
 
-        slot = n_remembered % _MEMORY
+        slot = n_steps % _MEMORY
         for index in range(size):
             moves[slot, index] = point[index] - old_point[index]
             changes[slot, index] = gradient[index] - old_gradient[index]
@@ -47,7 +46,6 @@ def minimize(problem: Problem, point: Floats, tol: float, most_steps: int) -> in
         # The loss is convex, so only rounding can make it look flat along a step.
         if curvatures[slot] <= _EPSILON * -dot(moves[slot], old_gradient):
             break
-        n_remembered += 1
     return -1
 
 

@@ -46,8 +46,8 @@ class LogisticSolver(Solver):
         problem = self._problem(fold)
         point = np.zeros((problem.n_outputs, len(problem.factor) + 1))
         most_steps = min(int(_SAFE_SHARE_OF_MAX_ITER * self.estimator.max_iter), _MOST_STEPS)
-        self.n_steps = minimize(problem, point.reshape(-1), float(self.estimator.tol), most_steps)
-        if self.n_steps < 0:
+        n_steps = minimize(problem, point.reshape(-1), float(self.estimator.tol), most_steps)
+        if n_steps < 0:
             raise Declined("the fit does not converge well within max_iter")
 
         shift = self.table.origin - problem.offset

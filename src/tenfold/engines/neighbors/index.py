@@ -10,7 +10,6 @@ from tenfold.engines.selection import smallest_first
 
 # Rows in a leaf, and leaves in a group. A search looks at this many at once, in vector registers.
 WIDTH = 64
-COLUMNS_PER_PASS = 4
 _ROWS_SAMPLED = 128
 
 
@@ -37,8 +36,8 @@ def build_index(matrix: Floats, origin: Floats, factor: Floats) -> Index:
     n_rows, n_columns = matrix.shape
     reach = np.maximum(matrix.max(axis=0) - origin, origin - matrix.min(axis=0)) * factor
     unit = factor / (reach.max() or 1.0)
-    coordinates = np.zeros((n_rows, n_columns + -n_columns % COLUMNS_PER_PASS), dtype=np.float32)
-    np.multiply(matrix - origin, unit, out=coordinates[:, :n_columns], casting="same_kind")
+    coordinates = np.zeros((n_rows, n_columns), dtype=np.float32)
+    np.multiply(matrix - origin, unit, out=coordinates, casting="same_kind")
     order = _arrange(coordinates)
     places = np.empty(n_rows, dtype=np.intp)
     places[order] = np.arange(n_rows)
@@ -93,19 +92,22 @@ def _arrange(coordinates: Array) -> Ints:
 
 @exact
 def _most_varied(coordinates: Array, rows: Ints, moments: Floats) -> int:
-    """Judged on a sample of the rows, whose means are left in `moments[0]`."""
-    means, squares = moments[0], moments[1]
+    """Judged on a sample of the rows, whose means are left in `moments[0]`.
+
+    By mean absolute deviation: by variance, a rare one-hot level would win, and part few rows.
+    """
+    means, deviations = moments[0], moments[1]
     for column in range(len(means)):
-        means[column] = squares[column] = 0.0
+        means[column] = deviations[column] = 0.0
     sample = range(0, len(rows), max(1, len(rows) // _ROWS_SAMPLED))
     share = 1 / len(sample)
     for at in sample:
         for column in range(len(means)):
-            value = np.float64(coordinates[rows[at], column])
-            means[column] += share * value
-            squares[column] += share * value * value
+            means[column] += share * coordinates[rows[at], column]
+    for at in sample:
+        for column in range(len(means)):
+            deviations[column] += abs(coordinates[rows[at], column] - means[column])
     best = 0
     for column in range(len(means)):
-        if squares[column] - means[column] ** 2 > squares[best] - means[best] ** 2:
-            best = column
+        best = column if deviations[column] > deviations[best] else best
     return best

@@ -16,9 +16,10 @@ def read_lists(
         while filled < k and place < lists.rows.shape[1]:
             row = lists.rows[own_row, place]
             for _ in range(min(counts[row], k - filled)):
-                nearest.rows[query, filled] = row
-                nearest.distances[query, filled] = lists.distances[own_row, place]
                 filled += 1
+                # Farthest first, which is a valid heap.
+                nearest.rows[query, k - filled] = row
+                nearest.distances[query, k - filled] = lists.distances[own_row, place]
             place += 1
         settled[query] = filled == k
 

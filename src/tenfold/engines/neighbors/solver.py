@@ -67,14 +67,13 @@ class NeighborsSolver(Solver):
         if self._k > fold.n_train:
             raise Declined("n_neighbors is more than the number of training rows")
         shares = np.zeros((len(fold.rows), len(self.table.classes)))
+        by_distance = self.estimator.weights == "distance"
         step = max(1, _PLACES_AT_ONCE // self._k)
         for first in range(0, len(fold.rows), step):
             nearest = self._nearest(fold, fold.rows[first : first + step])
-            by_distance = self.estimator.weights == "distance"
             if by_distance:
                 # Summed in one order, whichever way the neighbours were found.
-                order = np.lexsort((nearest.rows, nearest.distances))
-                nearest = Nearest(*(np.take_along_axis(part, order, axis=1) for part in nearest))
+                sort_nearest_first(nearest)
             vote(nearest, self.table.labels, by_distance, shares[first : first + step])
         return self.from_votes(fold, shares)
 
@@ -89,7 +88,7 @@ class NeighborsSolver(Solver):
             remeasure_lists(
                 self._lists, matrix, factor, least_ratio, fold.counts, queries, nearest, settled
             )
-            # A dropped level is zero in every training row, so it matters only to rows that have it.
+            # A dropped level is zero in every training row, so only rows that have it differ.
             settled &= ~matrix[np.ix_(queries, ~columns.kept)].any(axis=1)
         if len(unsettled := np.flatnonzero(~settled)):
             unsettled = unsettled[np.argsort(self._index.places[queries[unsettled]])]

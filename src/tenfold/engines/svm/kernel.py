@@ -11,7 +11,7 @@ from tenfold.engines.vector_math import exp32, exp64
 RBF = -1
 _TERMS_PER_PASS = 4
 _TILE_BYTES = 24 * 1024
-_FEWEST_ROWS, _MOST_ROWS = 128, 1024
+_FEWEST_ROWS, _MOST_CELLS = 128, 65_536
 
 
 class Points(NamedTuple):
@@ -124,9 +124,11 @@ def _exp(x: float) -> float:
 def add_expansion(
     points: Points, sources: Ints, weights: Floats, targets: Ints, sums: Floats, like: Array
 ) -> None:
-    """sums[t] += Σ weights[s] × kernel(sources[s], targets[t]), each rounded to the type of `like`."""
+    """sums[t] += Σ weights[s] × kernel(sources[s], targets[t]), with kernels in `like`'s type."""
     row_bytes = points.values.itemsize * (1 + len(points.values) // len(points.norms))
-    width = min(max(_TILE_BYTES // row_bytes // 32 * 32, _FEWEST_ROWS), _MOST_ROWS, len(targets))
+    # A tile has room for every column, used or not, and takes time to clear.
+    width = min(_TILE_BYTES // row_bytes, _MOST_CELLS // points.n_columns) // 32 * 32
+    width = min(max(width, _FEWEST_ROWS), len(targets))
     if not (width and len(sources)):
         return
     tile, kernel = make_tile(points, width), np.empty(width, like.dtype)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from tenfold.core.arrays import Floats, Ints, Mask
-from tenfold.engines.svm.dual import Dual, balance, solve_dual
+from tenfold.engines.svm.dual import Dual, balance, extremes, solve_dual
 from tenfold.engines.svm.kernel import Points, add_expansion
 from tenfold.engines.table import Declined
 
@@ -15,10 +15,12 @@ _AS_STORED = np.empty(0, dtype=np.float32)
 _DOUBT = 10
 _MOST_IN_DOUBT = 0.02
 _TIGHTER = 0.01
+_RESIDUE = 1e-8
+_STEPS_PER_ROW, _FEWEST_STEPS = 1000, 1_000_000
 
 
 class Pair(NamedTuple):
-    """The table's rows of two classes, with the sign +1 for the first class and -1 for the second."""
+    """The table's rows of two classes, signed +1 for the first class and -1 for the second."""
 
     rows: Ints
     signs: Floats
@@ -31,6 +33,13 @@ class Anchor(NamedTuple):
     at_bound: Mask
     residuals: Floats
     by_margin: Ints
+
+
+class Decisions(NamedTuple):
+    """With no row strictly inside its bounds, any intercept in a range `leeway` wide is optimal."""
+
+    values: Floats
+    leeway: float
 
 
 def fit_anchor(points: Points, pair: Pair, bounds: Floats, tol: float) -> Anchor:
@@ -49,7 +58,7 @@ def decide(
     queries: Ints,
     anchor: Anchor | None,
     same_kernel: bool,
-) -> Floats:
+) -> Decisions:
     """Decision values at `queries`, of the fit to the rows whose bound is above zero.
 
     The anchor has seen the test rows, and a fit that starts from it may keep a trace of them as
@@ -59,16 +68,23 @@ def decide(
     members = np.flatnonzero(bounds)
     if anchor is not None:
         dual = _from_anchor(points, pair, bounds, members, anchor, same_kernel)
-        for gap in (tol, tol * _TIGHTER):
-            intercept = _solve(points, dual, gap)
+        for gap, steps_per_row in ((tol, _STEPS_PER_ROW), (tol * _TIGHTER, _STEPS_PER_ROW // 50)):
+            intercept = solve_dual(points, dual, gap, steps_per_row * len(members))
+            if not math.isfinite(intercept):
+                break
             values = _values(points, dual, intercept, queries)
+            in_doubt = np.count_nonzero(np.abs(values) < _DOUBT * gap)
             # Ranking metrics read the order of the values, so their spread must be clear too.
             spread = np.std(pair.signs[members] - dual.residuals)
-            in_doubt = np.count_nonzero(np.abs(values) < _DOUBT * gap)
             if in_doubt <= _MOST_IN_DOUBT * len(values) and spread > _DOUBT**2 * gap:
-                return values
+                return Decisions(values, _leeway(dual))
     dual = _from_zero(pair, bounds, members)
-    return _values(points, dual, _solve(points, dual, tol), queries)
+    return Decisions(_values(points, dual, _solve(points, dual, tol), queries), _leeway(dual))
+
+
+def _leeway(dual: Dual) -> float:
+    top, bottom = extremes(dual, _RESIDUE)
+    return max(bottom - top, 0.0)
 
 
 def _from_zero(pair: Pair, bounds: Floats, members: Ints) -> Dual:
@@ -91,7 +107,8 @@ def _from_anchor(
     difference = change - anchor.coefficients
     if same_kernel and np.count_nonzero(difference) < np.count_nonzero(change):
         change, residuals = difference, anchor.residuals
-    dual = Dual(*(part[members] for part in whole._replace(residuals=residuals)))
+    dual = _from_zero(pair, bounds, members)
+    dual.coefficients[:], dual.residuals[:] = whole.coefficients[members], residuals[members]
     sources = np.flatnonzero(change)
     add_expansion(
         points, pair.rows[sources], -change[sources], dual.rows, dual.residuals, _AS_STORED
@@ -100,7 +117,7 @@ def _from_anchor(
 
 
 def _solve(points: Points, dual: Dual, tol: float) -> float:
-    intercept = solve_dual(points, dual, tol)
+    intercept = solve_dual(points, dual, tol, max(_STEPS_PER_ROW * len(dual.rows), _FEWEST_STEPS))
     if not math.isfinite(intercept):
         raise Declined("the support vector solver does not converge")
     return intercept

@@ -13,7 +13,8 @@ from tenfold.engines.svm.kernel import RBF, Points, Tile, kernel_row
 
 # A place in the set fits in the low bits of a float32, so one integer maximum finds the best row.
 LARGEST_SET = 4096
-_FLATTEST = np.float32(1e-12)
+# Between equal rows the curvature is rounding error, so it has a floor, relative to the kernel.
+_FLATTEST = np.float32(1e-6)
 _ZERO = np.float32(0)
 # A coefficient this near to a bound, as a share of its range, is there but for rounding.
 _SNAP = 1e-12
@@ -50,7 +51,7 @@ def optimize_set(
             best = np.int32(max(best, _key(np.float32(residuals[at] - floor) * can_rise[at], at)))
         if best < LARGEST_SET:
             return n_steps
-        riser = best % LARGEST_SET
+        riser = int(best % LARGEST_SET)
         if slots[riser] < 0:
             slots[riser], n_cached = n_cached * size, n_cached + 1
             kernel_row(points, rows[riser], tile, size, cache[slots[riser] : slots[riser] + size])
@@ -58,17 +59,18 @@ def optimize_set(
 
         # The partner is the row whose step would gain most (Fan, Chen and Lin, 2005).
         top, own = residuals[riser], diagonal[riser]
+        flattest = _FLATTEST * (own + _FLATTEST)
         best = widest = np.int32(0)
         for at in range(size):
             gap = np.float32(top - residuals[at]) * can_fall[at]
             gap = gap if gap > _ZERO else _ZERO
             curvature = own + diagonal[at] - np.float32(2) * riser_row[at]
-            curvature = curvature if curvature > _FLATTEST else _FLATTEST
+            curvature = curvature if curvature > flattest else flattest
             best = np.int32(max(best, _key(gap * gap / curvature, at)))
             widest = np.int32(max(widest, np.float32(gap).view(np.int32)))
         if np.int32(widest).view(np.float32) < tol or best < LARGEST_SET:
             return n_steps
-        faller = best % LARGEST_SET
+        faller = int(best % LARGEST_SET)
         if slots[faller] < 0:
             slots[faller], n_cached = n_cached * size, n_cached + 1
             kernel_row(
@@ -78,7 +80,7 @@ def optimize_set(
 
         curvature = np.float64(riser_row[riser]) + faller_row[faller] - 2.0 * riser_row[faller]
         step = min(
-            (top - residuals[faller]) / max(curvature, _FLATTEST),
+            (top - residuals[faller]) / max(curvature, float(flattest)),
             high[riser] - coefficients[riser],
             coefficients[faller] - low[faller],
         )
@@ -87,7 +89,7 @@ def optimize_set(
             can_rise[at], can_fall[at] = coefficients[at] < high[at], coefficients[at] > low[at]
         for at in range(size):
             residuals[at] -= step * (np.float64(riser_row[at]) - np.float64(faller_row[at]))
-        # The row that rose can fall, so only residuals above its own can be in violation of it.
+        # Both rows now have room to move back, so the best riser is above this floor.
         floor = min(residuals[riser], residuals[faller]) - tol
     return most_steps
 

@@ -16,8 +16,9 @@ from tenfold.engines.table import Declined, Fold
 from tenfold.engines.threads import map_threads
 
 _SMALLEST_TOL = 1e-8
-# An anchor helps a resample that has at least this share of the rows; a smaller one is quick anyway.
+# An anchor is too far from the fit of a resample with a smaller share of the rows.
 _LEAST_SHARE_FOR_ANCHOR = 0.5
+_NARROW, _WIDE = 1e-4, 0.5
 _MOST_ANCHORED = 20_000_000
 
 
@@ -53,15 +54,18 @@ class SvmSolver(Solver):
         self._by_class = [
             np.flatnonzero(table.labels == label) for label in range(len(table.classes))
         ]
-        self._anchors: dict[tuple[int, int], Anchor] = {}
+        self._anchors: dict[tuple[int, int], Anchor | None] = {}
         if len(self.table.labels) * len(self._by_class) > _MOST_ANCHORED:
             return
         bounds = self._bounds(whole)
 
-        def fit(classes: tuple[int, int]) -> Anchor:
+        def fit(classes: tuple[int, int]) -> Anchor | None:
             pair = self._pair(*classes)
             points = self._space.points(pair.rows, bounds[pair.rows], self._tol)
-            return fit_anchor(points, pair, bounds[pair.rows], self._tol)
+            try:
+                return fit_anchor(points, pair, bounds[pair.rows], self._tol)
+            except Declined:
+                return None
 
         pairs = list(combinations(range(len(self._by_class)), 2))
         self._anchors = dict(zip(pairs, map_threads(fit, pairs, self.n_threads), strict=True))
@@ -76,9 +80,10 @@ class SvmSolver(Solver):
             pair_bounds = bounds[pair.rows]
             points = space.points(pair.rows, pair_bounds, self._tol)
             anchor = self._anchors.get((seen[first], seen[second])) if has_most_rows else None
-            values = decide(
+            values, leeway = decide(
                 points, pair, pair_bounds, self._tol, fold.rows, anchor, space is self._space
             )
+            self._check_intercept(leeway, fold)
             votes[first] += values > 0
             votes[second] += values <= 0
             confidence[first] += values
@@ -92,12 +97,21 @@ class SvmSolver(Solver):
         decisions = confidence[1] if len(seen) == 2 else np.transpose(by_pair or ranking)
         return {"predict": seen[winners], "decision_function": decisions}
 
+    def _check_intercept(self, leeway: float, fold: Fold) -> None:
+        """scikit-learn takes the middle of the range, but an end if rounding leaves a row free.
+
+        With equal bounds and a wide range, every step is a full one and nothing is rounded.
+        """
+        is_unweighted = fold.sample_weights is None and self.estimator.class_weight is None
+        if leeway > max(2 * self._tol, _NARROW) and not (is_unweighted and leeway > _WIDE):
+            raise Declined("the intercept is not unique, as can happen with a small C")
+
     def _pair(self, first: int, second: int) -> Pair:
         rows = self._by_class[first], self._by_class[second]
         return Pair(np.concatenate(rows), np.repeat([1.0, -1.0], [len(rows[0]), len(rows[1])]))
 
     def _bounds(self, fold: Fold) -> Floats:
-        """Each row's largest coefficient. Copies of a row act as one row with their bounds summed."""
+        """Each row's largest coefficient. Copies of a row act as one, with their bounds summed."""
         labels = self.table.labels
         bounds = (
             fold.weights()

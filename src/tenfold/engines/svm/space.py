@@ -85,5 +85,5 @@ class Space:
 
 
 def _rounding_error(sizes: Floats, bounds: Floats) -> float:
-    """Of a typical row's decision value, if each coefficient is at its bound and errors are random."""
+    """Of a typical decision value, if every coefficient is at its bound and errors are random."""
     return _ROUNDING / 2 * math.sqrt(sizes.mean() * (sizes * bounds * bounds).sum())

@@ -11,6 +11,7 @@ import numpy as np
 
 from tenfold.core.arrays import Array, Floats, Ints
 from tenfold.engines.jit import exact, exact_inline
+from tenfold.engines.tree.flags import Flags, flag_in_order, sum_flags
 from tenfold.engines.tree.order import Buckets, Entries, put_in_order
 from tenfold.engines.tree.split import TIE_WIDTH, Limits, Split, Totals, improve, impurity, no_split
 
@@ -23,6 +24,7 @@ class Ranked(NamedTuple):
     ranks: Array
     starts: Ints
     values: Array
+    flags: Flags
 
 
 class Training(NamedTuple):
@@ -64,6 +66,7 @@ def grow(
     state = seed if seed else 1
     sums, numbers = np.empty((4, n_classes)), np.empty(n_classes, dtype=np.intp)
     all_sums, class_sums, left, right = sums[0], sums[1], sums[2], sums[3]
+    flag_sums = np.empty((n_classes, len(table.flags.rare_rank) + 1, 2))
     total_weight, nearest_zero = 0.0, math.inf
 
     # A node: its span of rows, its span of queries, its depth, its known constant columns.
@@ -84,6 +87,8 @@ def grow(
             and totals.n_classes > 1
             and node_impurity > _EPSILON
         ):
+            if len(table.flags.rare_rank):
+                sum_flags(table.flags, space.node, node_rows, totals.n_classes, flag_sums)
             n_inherited, n_skipped, n_undrawn, n_drawn = n_constant, 0, len(order), 0
             # Draws go on past max_features until one finds a column that varies.
             while n_undrawn > n_constant and (
@@ -100,16 +105,22 @@ def grow(
                 at += n_found
                 column = order[at]
                 values = table.values[table.starts[column] : table.starts[column + 1]]
-                n_entries = put_in_order(
-                    table.ranks[column],
-                    len(values),
-                    space.node,
-                    node_rows,
-                    totals.n_classes,
-                    limits.min_samples_leaf > 1,
-                    space.buckets,
-                    space.entries,
-                )
+                flag = table.flags.of_column[column]
+                if flag >= 0:
+                    n_entries = flag_in_order(
+                        table.flags, flag, totals.n_classes, flag_sums, space.entries
+                    )
+                else:
+                    n_entries = put_in_order(
+                        table.ranks[column],
+                        len(values),
+                        space.node,
+                        node_rows,
+                        totals.n_classes,
+                        limits.min_samples_leaf > 1,
+                        space.buckets,
+                        space.entries,
+                    )
                 lowest = values[space.entries.ranks[0]]
                 highest = values[space.entries.ranks[n_entries - 1]]
                 if math.isnan(lowest) or highest <= lowest + TIE_WIDTH:

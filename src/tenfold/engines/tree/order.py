@@ -100,7 +100,7 @@ def _by_histogram(
             entries.weights[n_entries], entries.copies[n_entries] = weight, copy_histogram[cell]
             copy_histogram[cell] = 0
             n_entries += np.uintp(weight > 0.0)
-    return np.intp(n_entries)
+    return int(np.intp(n_entries))
 
 
 @exact_inline
@@ -134,7 +134,7 @@ def _by_chains(
                     entries.copies[n_entries] = node.copies[link]
                     n_entries += _ONE
                     link = next_row[link]
-    return np.intp(n_entries)
+    return int(np.intp(n_entries))
 
 
 @exact_inline

@@ -14,6 +14,7 @@ from tenfold.engines import parameters as allow
 from tenfold.engines.solver import Responses, Solver
 from tenfold.engines.table import Declined, Fold, scaled
 from tenfold.engines.threads import map_threads
+from tenfold.engines.tree.flags import find_flags
 from tenfold.engines.tree.grow import Ranked, Space, Training, grow
 from tenfold.engines.tree.order import make_buckets, make_entries
 from tenfold.engines.tree.split import Limits
@@ -45,9 +46,10 @@ class TreeSolver(Solver):
         self._ranks = np.empty((n_columns, n_rows), dtype=np.uint32)
         width = max(1, _CELLS_RANKED_AT_ONCE // n_rows)
         blocks = [slice(first, first + width) for first in range(0, n_columns, width)]
-        self._values = np.concatenate(list(map_threads(self._rank, blocks, n_threads)))
+        self._values = np.concatenate(list(map_threads(self._rank, blocks, self.n_threads)))
         self._n_ranks = self._ranks.max(axis=1).astype(np.intp) + 1
         self._starts = np.concatenate([[0], np.cumsum(self._n_ranks)])
+        self._flags = find_flags(self._ranks, self._n_ranks)
         self._unscaled_values = self._values.astype(np.float32)
 
     @staticmethod
@@ -68,7 +70,7 @@ class TreeSolver(Solver):
         node, entries = make_entries(len(rows)), make_entries(len(rows) + 1)
         shares = np.empty((len(fold.rows), len(table.classes)))
         nearest_zero = grow(
-            Ranked(self._ranks, self._starts, self._values_in(fold)),
+            Ranked(self._ranks, self._starts, self._values_in(fold), self._flags),
             Training(rows, table.labels, weights, fold.counts),
             columns,
             self._limits(fold.n_train, weights.sum(), len(columns)),
@@ -102,7 +104,8 @@ class TreeSolver(Solver):
 
     def _mean_rounds(self, fold: Fold) -> bool:
         """Whole numbers sum exactly, in any order."""
-        return fold.columns is not None and fold.columns.shift.any() and (self._values % 1).any()
+        is_centred = fold.columns is not None and fold.columns.shift.any()
+        return bool(is_centred and (self._values % 1).any())
 
     def _limits(self, n_train: int, total_weight: float, n_columns: int) -> Limits:
         tree = self.estimator

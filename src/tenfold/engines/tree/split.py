@@ -133,7 +133,7 @@ def improve(
                 best = Split(
                     score,
                     column,
-                    np.intp(entries.ranks[entry]),
+                    int(np.intp(entries.ranks[entry])),
                     threshold,
                     has_missing,
                     missing_left == 1,

@@ -1,0 +1,128 @@
+"""The commands and their options. Nothing heavy is imported until one of them runs."""
+
+import sys
+from typing import Annotated, Any
+
+import typer
+from typer import Argument, Option
+
+app = typer.Typer(
+    help="How good is a model, how sure can you be, and which is best.",
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+
+_NAMES = (
+    "logistic, tree, knn or svm for classes; linear, ridge, lasso, tree, knn or svm for numbers"
+)
+
+
+def _columns(help_text: str) -> Any:
+    return Option(metavar="COLUMNS", help=help_text)
+
+
+@app.command("evaluate", help="Score one model, with intervals, beside a baseline.")
+@app.command("compare", help="Score several models on the same resamples, beside a baseline.")
+def score(
+    context: typer.Context,
+    table: Annotated[
+        str,
+        Argument(help="A CSV file, or breast_cancer, diabetes, digits, iris or wine."),
+    ],
+    target: Annotated[str | None, Option(metavar="COLUMN", help="The column to predict.")] = None,
+    models: Annotated[
+        list[str] | None,
+        Option("--models", "--model", metavar="NAMES", help=f"Separated by commas: {_NAMES}."),
+    ] = None,
+    scoring: Annotated[
+        list[str] | None,
+        Option(metavar="METRICS", help="scikit-learn's names, separated by commas."),
+    ] = None,
+    cv: Annotated[
+        str | None,
+        Option(
+            metavar="SCHEME",
+            help="kfold, loo, split, bootstrap, forward, or a number of folds. "
+            "By default 10 folds, repeated 3 times up to 10,000 rows.",
+        ),
+    ] = None,
+    folds: Annotated[int | None, Option(help="For kfold (10) and forward (5).")] = None,
+    repeats: Annotated[int | None, Option(help="For kfold (1).")] = None,
+    resamples: Annotated[int | None, Option(help="For split (25) and bootstrap (200).")] = None,
+    train_size: Annotated[
+        float | None, Option(help="Rows to train on: a share up to 1, or a count.")
+    ] = None,
+    test_size: Annotated[
+        float | None, Option(help="Rows to test on: a share up to 1, or a count.")
+    ] = None,
+    groups: Annotated[
+        str | None,
+        Option(metavar="COLUMN", help="Keep rows with the same value on one side of each split."),
+    ] = None,
+    sample_weight: Annotated[
+        str | None, Option(metavar="COLUMN", help="Weights for fitting and scoring.")
+    ] = None,
+    positive: Annotated[
+        str | None,
+        Option(
+            metavar="CLASS", help="The class that binary metrics look at; by default the rarer."
+        ),
+    ] = None,
+    level: Annotated[float, Option(help="The confidence level of the intervals.")] = 0.95,
+    task: Annotated[
+        str | None, Option(help="classification or regression, if it is inferred wrongly.")
+    ] = None,
+    features: Annotated[list[str] | None, _columns("Learn from these alone.")] = None,
+    drop: Annotated[list[str] | None, _columns("Leave these out.")] = None,
+    categorical: Annotated[list[str] | None, _columns("Read these as categories.")] = None,
+    na: Annotated[
+        list[str] | None, Option(metavar="TEXT", help="Another mark for a missing value.")
+    ] = None,
+    decimal: Annotated[
+        str | None, Option(metavar="MARK", help="The decimal mark, if the file leaves it unclear.")
+    ] = None,
+    transform: Annotated[
+        str, Option(help="standard scales numeric columns; none leaves them as they are.")
+    ] = "standard",
+    engine: Annotated[
+        str, Option(help="auto, or refit to fit every resample with scikit-learn.")
+    ] = "auto",
+    seed: Annotated[int, Option(help="Seeds the splits and the models.")] = 0,
+    jobs: Annotated[int, Option(help="Cores to use; -1 is all.")] = -1,
+    json: Annotated[bool, Option("--json", help="Print one JSON object.")] = False,
+) -> None:
+    from tenfold.cli.score import run
+
+    run(str(context.info_name), context.params)
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        import tenfold
+
+        print(f"tenfold {tenfold.__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, Option("--version", callback=_show_version, is_eager=True, help="Print the version.")
+    ] = False,
+) -> None:
+    pass
+
+
+def main() -> None:
+    from tenfold.core.errors import FitError, InputError
+    from tenfold.core.text import printable
+
+    try:
+        app(prog_name="tenfold")
+    except (InputError, FitError, MemoryError) as error:
+        cause = f"There is not enough memory. {error}" if isinstance(error, MemoryError) else error
+        print(f"Error: {printable(str(cause))}", file=sys.stderr)
+        sys.exit(2 if isinstance(error, InputError) else 1)

@@ -1,0 +1,52 @@
+"""A progress bar for each model, on standard error."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from rich.console import Console
+from rich.progress import (
+    BarColumn,
+    MofNCompleteColumn,
+    Progress,
+    ProgressColumn,
+    Task,
+    TaskID,
+    TextColumn,
+)
+from rich.text import Text
+
+from tenfold.engines.compiling import compile_clock
+from tenfold.tasks import verbs
+
+
+class _Compiling(ProgressColumn):
+    def render(self, task: Task) -> Text:
+        waits = compile_clock.running and not task.finished
+        return Text("compiling, on first use only" if waits else "", "dim")
+
+
+@contextmanager
+def progress_bars() -> Iterator[verbs.Progress]:
+    """On a terminal the bars vanish at the end. Elsewhere their last state is written once."""
+    console = Console(stderr=True)
+    columns = TextColumn("{task.description}", markup=False), BarColumn(), MofNCompleteColumn()
+    bars = Progress(
+        *columns,
+        _Compiling(),
+        console=console,
+        transient=console.is_terminal,
+        redirect_stdout=False,
+    )
+    tasks: dict[str, TaskID] = {}
+
+    def update(name: str, done: int, total: int | None) -> None:
+        if name not in tasks:
+            bars.start()
+            tasks[name] = bars.add_task(name, total=total)
+        bars.update(tasks[name], completed=done)
+
+    try:
+        yield update
+    finally:
+        if tasks:
+            bars.stop()

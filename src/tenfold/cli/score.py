@@ -1,0 +1,121 @@
+"""`evaluate` and `compare`: from options to one table, one task and one report."""
+
+import json
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+from rich.console import Console
+
+from tenfold.cli.progress import progress_bars
+from tenfold.core.errors import FitError, InputError, unknown
+from tenfold.core.summary import Note
+from tenfold.models.named import DEFAULTS, NAMED, named_model
+from tenfold.report.plain_data import as_plain_data
+from tenfold.report.terminal import show
+from tenfold.resampling.schemes import Scheme
+from tenfold.tables.load import LoadedTable, Reading, load_table
+from tenfold.tasks.candidates import task_of_models
+from tenfold.tasks.inputs import infer_task
+from tenfold.tasks.verbs import compare
+
+# A kernel SVM's time grows with the square of the rows.
+_MOST_ROWS_FOR_DEFAULT_SVM = {"classification": 100_000, "regression": 20_000}
+
+
+def run(verb: str, options: Mapping[str, Any]) -> None:
+    scheme = _scheme(options)
+    names = _listed(options["models"])
+    if verb == "evaluate" and len(names) > 1:
+        raise InputError("evaluate takes one model; use compare for several.")
+    if options["transform"] not in ("standard", "none"):
+        raise unknown("transform", options["transform"], ["standard", "none"])
+    if options["task"] not in (None, *NAMED):
+        raise unknown("task", options["task"], NAMED)
+    table = load_table(options["table"], _reading(options))
+
+    task = options["task"] or task_of_models(names) or infer_task(table.y)
+    notes = list(table.notes)
+    if not names:
+        names, left_out = _default_models(verb, task, table)
+        notes += left_out
+    scale = options["transform"] == "standard"
+    models = {name: named_model(name, task, table.X, scale) for name in names}
+    scoring = _listed(options["scoring"])
+    if scoring and task == "classification":
+        scoring = list(dict.fromkeys([*scoring, "accuracy"]))
+
+    with progress_bars() as progress:
+        summary = compare(
+            models,
+            table.X,
+            table.y,
+            cv=scheme,
+            scoring=scoring or None,
+            level=options["level"],
+            groups=table.groups,
+            sample_weight=table.weights,
+            positive=options["positive"],
+            random_state=options["seed"],
+            n_jobs=options["jobs"],
+            engine=options["engine"],
+            progress=progress,
+        ).summary
+    if all(model.error is not None for model in summary.models):
+        raise FitError(f"{summary.models[0].name} failed: {summary.models[0].error}")
+    summary = replace(summary, notes=[*notes, *summary.notes])
+    if options["json"]:
+        print(json.dumps(as_plain_data(summary), indent=2, allow_nan=False))
+    else:
+        console = Console()
+        show(summary, console if console.is_terminal else Console(width=120))
+
+
+def _listed(given: Sequence[str] | None) -> list[str]:
+    names = (name.strip().lower() for text in given or () for name in text.split(","))
+    return list(dict.fromkeys(filter(None, names)))
+
+
+def _reading(options: Mapping[str, Any]) -> Reading:
+    return Reading(
+        target=options["target"],
+        groups=options["groups"],
+        weights=options["sample_weight"],
+        features=options["features"] or (),
+        drop=options["drop"] or (),
+        categorical=options["categorical"] or (),
+        missing=options["na"] or (),
+        decimal=options["decimal"],
+    )
+
+
+def _scheme(options: Mapping[str, Any]) -> Scheme:
+    name, folds = options["cv"], options["folds"]
+    if name is not None and name.isdecimal():
+        if folds is not None:
+            raise InputError("Give the number of folds once, in --cv or in --folds.")
+        name, folds = "kfold", int(name)
+    # 1 is all of the rows, as nobody trains or tests on one.
+    train_size, test_size = (
+        int(size) if size is not None and size > 1 and size.is_integer() else size
+        for size in (options["train_size"], options["test_size"])
+    )
+    return Scheme(name, folds, options["repeats"], options["resamples"], train_size, test_size)
+
+
+def _default_models(verb: str, task: str, table: LoadedTable) -> tuple[list[str], list[Note]]:
+    if verb == "evaluate":
+        return DEFAULTS[task][:1], []
+    names, notes = list(DEFAULTS[task]), []
+    if len(table.y) > _MOST_ROWS_FOR_DEFAULT_SVM[task]:
+        names.remove("svm")
+        notes.append(
+            Note(
+                "model-left-out",
+                "Left out svm, which is slow on this many rows; ask for it with --models.",
+            )
+        )
+    if table.weights is not None:
+        names.remove("knn")
+        notes.append(Note("model-left-out", "Left out knn, which takes no weights."))
+    return names, notes

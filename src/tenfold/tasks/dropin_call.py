@@ -1,0 +1,113 @@
+"""One call of a drop-in, which runs on a fast engine or is handed to scikit-learn."""
+
+import copy
+import warnings
+from collections.abc import Callable, Iterator
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+import sklearn
+from sklearn import model_selection
+from sklearn.base import is_classifier
+from sklearn.utils import indexable
+from sklearn.utils.multiclass import type_of_target
+
+from tenfold.core.dataset import Dataset
+from tenfold.core.predictions import Fit, Model, Request
+from tenfold.core.resample import Resample
+from tenfold.engines.choose import count_threads, fast_engine
+from tenfold.engines.refit import Job
+from tenfold.engines.table import Declined
+from tenfold.resampling.batches import batches, resamples
+from tenfold.tasks.inputs import encode
+
+
+class Call:
+    """The arguments that the three functions share, kept so that they can be used twice."""
+
+    def __init__(
+        self,
+        estimator: Any,
+        X: Any,
+        y: Any,
+        groups: Any,
+        cv: Any,
+        n_jobs: Any,
+        verbose: Any,
+        params: Any,
+        pre_dispatch: Any,
+    ) -> None:
+        self.estimator, self.X, self.y = estimator, X, y
+        self._options = {
+            "groups": groups,
+            "cv": list(cv) if isinstance(cv, Iterator) else cv,
+            "n_jobs": n_jobs,
+            "verbose": verbose,
+            "params": params,
+            "pre_dispatch": pre_dispatch,
+        }
+
+    def run(self, fast: Callable[[], Any], function: Any, **more: Any) -> Any:
+        """`fast()`, or scikit-learn's `function` if that is declined. Warnings are given once."""
+        with warnings.catch_warnings(record=True) as caught:
+            warnings.simplefilter("always")
+            try:
+                result = fast()
+            except Declined:
+                result = None
+        if result is None:
+            return self.delegate(function, **more)
+        for warning in caught:
+            warnings.warn(warning.message, stacklevel=3)
+        return result
+
+    def delegate(self, function: Any, **more: Any) -> Any:
+        return function(self.estimator, self.X, self.y, **self._options, **more)
+
+    def dataset(self) -> Dataset:
+        n_jobs, params = self._options["n_jobs"], self._options["params"]
+        if (
+            self._options["verbose"]
+            or sklearn.get_config()["enable_metadata_routing"]
+            or not (n_jobs is None or (isinstance(n_jobs, Integral) and n_jobs != 0))
+            or not (params is None or isinstance(params, dict))
+        ):
+            raise Declined
+        try:
+            X, y = indexable(self.X, self.y)
+            if not is_classifier(self.estimator) or np.ndim(y) != 1:
+                raise Declined
+            classes, codes = encode("y", np.asarray(y))
+            if codes.min() < 0 or type_of_target(classes) not in ("binary", "multiclass"):
+                raise Declined
+        except (ValueError, TypeError, AttributeError, IndexError) as error:
+            raise Declined from error
+        return Dataset(X, y, codes, classes)
+
+    def fits(
+        self, data: Dataset, request: Request, fitted_on: Dataset | None = None
+    ) -> Iterator[tuple[list[Resample], list[Fit]]]:
+        """Batches of resamples with their fits, which have all succeeded."""
+        n_jobs, cv = self._options["n_jobs"], self._options["cv"]
+        model = Model(self.estimator, self._options["params"] or {})
+        engine = fast_engine(Job(model, fitted_on or data, request), n_jobs)
+        if isinstance(getattr(cv, "random_state", None), np.random.RandomState):
+            # Splitting advances the generator, and scikit-learn may yet need the same splits.
+            self._options["cv"] = copy.deepcopy(cv)
+        if not (
+            cv is None or isinstance(cv, Integral | list | tuple) or hasattr(cv, "get_n_splits")
+        ):
+            raise Declined
+        splitter = model_selection.check_cv(cv, data.y, classifier=True)
+        stream = resamples(splitter, data, self._options["groups"])
+        try:
+            for batch in batches(stream, data.n_rows, count_threads(n_jobs)):
+                fits = list(engine.run(batch))
+                if any(fit.error is not None for fit in fits):
+                    raise Declined
+                for warning in (warning for fit in fits for warning in fit.warnings):
+                    warnings.warn(warning, stacklevel=1)
+                yield batch, fits
+        except ValueError as error:
+            raise Declined from error

@@ -1,0 +1,73 @@
+"""The drop-ins' scores, which must be scikit-learn's in every corner, warnings included."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from sklearn.metrics import get_scorer, get_scorer_names
+
+from tenfold.core.arrays import Array, Floats, Mask
+from tenfold.core.dataset import Dataset
+from tenfold.core.predictions import Predictions
+from tenfold.engines.table import Declined
+from tenfold.metrics.batch import Batch
+from tenfold.metrics.builtin import METRICS
+from tenfold.metrics.scorers import offered_by
+from tenfold.metrics.scoring import Scoring
+
+
+def exact_scoring(scoring: Any, estimator: Any, data: Dataset) -> Scoring:
+    """The scorers under scikit-learn's names for them. Anything irregular is declined."""
+    assert data.classes is not None
+    if isinstance(scoring, list | tuple):
+        if not all(isinstance(name, str) for name in scoring) or len({*scoring}) < len(scoring):
+            raise Declined
+        scoring = {name: name for name in scoring}
+    elif not isinstance(scoring, dict):
+        # Every estimator with a fast engine scores by accuracy.
+        scoring = {"score": "accuracy" if scoring is None else scoring}
+    chosen = {}
+    for name, scorer in scoring.items():
+        is_scorer = scorer in get_scorer_names() if isinstance(scorer, str) else callable(scorer)
+        if not (isinstance(name, str) and is_scorer):
+            raise Declined
+        chosen[name] = scorer if _built_in_agrees(scorer, data.classes) else get_scorer(scorer)
+    scorers = Scoring(chosen, offered_by(estimator), data, positive=1)
+    if not scorers.names or scorers.failures:
+        raise Declined
+    return scorers
+
+
+def exact_scores(scorers: Scoring, parts: Sequence[Predictions]) -> dict[str, Floats]:
+    """Where a class is absent from a resample, scikit-learn's own scorer says what happens."""
+    batch = scorers.batch(parts)
+    scores = {}
+    for name in scorers.names:
+        metric = scorers.builtin.get(name)
+        values = metric.score(batch) if metric else np.full(len(parts), np.nan)
+        if metric and metric is not METRICS["accuracy"]:
+            values[~_has_every_class(batch, scorers.reads[name] == "predict")] = np.nan
+        for index in np.flatnonzero(np.isnan(values)).tolist():
+            try:
+                values[index] = scorers.replay(name, parts[index])
+            except Exception as error:
+                raise Declined from error
+        scores[name] = values
+    return scores
+
+
+def _built_in_agrees(scorer: Any, classes: Array) -> bool:
+    if not isinstance(scorer, str) or scorer not in METRICS:
+        return False
+    if scorer == "roc_auc":
+        return len(classes) == 2
+    # Built-in metrics are told that the second class is positive; scikit-learn's take the label 1.
+    if METRICS[scorer].target == "two classes" or scorer == "neg_brier_score":
+        return len(classes) == 2 and classes.tolist()[1] == 1
+    return METRICS[scorer].target == "classes"
+
+
+def _has_every_class(batch: Batch, in_predictions_too: bool) -> Mask:
+    n_seen = np.array([0 if part.seen is None else len(part.seen) for part in batch.parts])
+    complete = (n_seen == batch.n_classes) & (batch.actual_totals.min(axis=1) > 0)
+    return complete & (batch.predicted_totals.min(axis=1) > 0) if in_predictions_too else complete

@@ -1,0 +1,184 @@
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from tenfold.cli.app import main
+
+ADULT = Path(__file__).parents[2] / "shared" / "data" / "adult.csv.gz"
+
+
+@pytest.fixture
+def tenfold(monkeypatch, capsys):
+    def run(*arguments):
+        monkeypatch.setattr(sys, "argv", ["tenfold", *map(str, arguments)])
+        with pytest.raises(SystemExit) as caught:
+            main()
+        return caught.value.code, *capsys.readouterr()
+
+    return run
+
+
+@pytest.fixture
+def table(tmp_path):
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame(
+        {
+            "age": rng.normal(40, 10, 150).round(1),
+            "town": rng.choice(["north", "south", "east"], 150),
+            "site": rng.integers(12, size=150),
+            "same": "x",
+            "huge": np.where(np.arange(150) == 9, np.inf, 1),
+        }
+    )
+    frame["pay"] = (frame["age"] * 100 + rng.normal(0, 500, 150)).round(2)
+    frame["left"] = np.where(frame["age"] + rng.normal(0, 5, 150) > 45, "[red]\x1b[2J", "stayed")
+    frame.to_csv(tmp_path / "staff.csv", index=False)
+    return tmp_path / "staff.csv"
+
+
+def test_compare_on_a_bundled_table(tenfold):
+    code, output, progress = tenfold("compare", "breast_cancer")
+    rows = {line.split()[0]: line.split() for line in output.splitlines() if line}
+    assert code == 0
+    assert "569 rows by 3 × 10 stratified folds; positive class malignant" in output
+    for name in ("logistic", "tree", "knn", "svm"):
+        value, low, high = (float(cell.strip("[],")) for cell in rows[name][1:4])
+        assert 0.85 < low < value < high <= 1
+        assert float(rows[name][-4].rstrip("%")) == pytest.approx(100 * (1 - value), abs=0.11)
+        assert rows[name][-2:] == ["s", name]
+    assert rows["majority"][2] == "0.627"
+    assert "30/30" in progress
+
+
+def test_the_table_fits_80_columns(tenfold, monkeypatch):
+    monkeypatch.setenv("COLUMNS", "80")
+    monkeypatch.setenv("TTY_COMPATIBLE", "1")
+    monkeypatch.setenv("TERM", "dumb")
+    _, output, _ = tenfold("compare", "breast_cancer", "--cv", "3")
+    assert max(map(len, output.splitlines())) <= 80
+
+
+def test_json_for_classes_in_a_mixed_table(tenfold, table):
+    code, output, _ = tenfold(
+        "compare", table, "--target", "left", "--drop", "huge", "--json", "--scoring", "f1"
+    )
+    result = json.loads(output)
+    assert (code, result["task"], result["n_rows"]) == (0, "classification", 150)
+    assert [model["engine"] for model in result["models"]] == ["logistic", "tree", "knn", "svm"]
+    accuracy = result["models"][0]["scores"]["accuracy"]
+    assert result["baseline"]["scores"]["accuracy"]["value"] < accuracy["low"] < accuracy["value"]
+    assert result["models"][0]["error_rate"] == pytest.approx(1 - accuracy["value"])
+
+
+def test_a_numeric_target_is_regression_beside_the_mean(tenfold, table):
+    code, output, _ = tenfold(
+        "compare",
+        table,
+        "--target",
+        "pay",
+        "--features",
+        "age,town",
+        "--models",
+        "linear,ridge,lasso,svm",
+        "--cv",
+        "3",
+        "--json",
+    )
+    result = json.loads(output)
+    assert (code, result["task"], result["baseline"]["name"]) == (0, "regression", "mean")
+    assert min(model["scores"]["r2"]["value"] for model in result["models"]) > 0.6
+
+
+@pytest.mark.parametrize(
+    ("options", "scheme", "count"),
+    [
+        ("--cv kfold --folds 4 --repeats 2", "2 × 4 stratified folds", 8),
+        ("--cv loo", "leave-one-out", 150),
+        ("--cv loo --groups site", "leave-one-group-out", 12),
+        ("--cv split --resamples 3 --test-size 30", "3 stratified random splits", 3),
+        ("--cv bootstrap --resamples 10 --train-size 0.3", "10 stratified bootstrap resamples", 10),
+        ("--cv forward --sample-weight age --transform none", "5 forward splits in row order", 5),
+    ],
+)
+def test_schemes(tenfold, table, options, scheme, count):
+    _, output, _ = tenfold(
+        "evaluate",
+        table,
+        "--target",
+        "left",
+        "--drop",
+        "huge",
+        "--model",
+        "svm",
+        "--json",
+        *options.split(),
+    )
+    result = json.loads(output)
+    assert (result["scheme"], result["n_resamples"], len(result["models"])) == (scheme, count, 1)
+
+
+def test_names_from_the_file_stay_text(tenfold, table):
+    _, output, _ = tenfold("evaluate", table, "--target", "left", "--drop", "huge", "--cv", "2")
+    assert r"positive class [red]\x1b[2J" in output
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ("--target lft", "There is no column 'lft'; did you mean 'left'?"),
+        ("--target same --drop huge", "The target has only one class, 'x'; it needs two or more."),
+        ("--target left", "Column 'huge' has infinite values; remove them or mark them missing."),
+        ("--target left --drop huge --folds 151", "There are more folds (151) than rows (150)."),
+        ("--target left --resamples 5", "resamples applies only when cv is split or bootstrap."),
+        ("--target left --models tree,knn", "evaluate takes one model; use compare for several."),
+        (
+            "--target left --drop huge --model ridge",
+            "The target holds text, so it cannot be predicted by regression.",
+        ),
+    ],
+)
+def test_bad_input_gets_one_sentence(tenfold, table, options, message):
+    assert tenfold("evaluate", table, *options.split()) == (2, "", f"Error: {message}\n")
+
+
+def test_a_missing_file_gives_no_traceback_in_a_real_process():
+    done = subprocess.run(
+        [sys.executable, "-m", "tenfold", "compare", "absent.csv"], capture_output=True, text=True
+    )
+    assert (done.returncode, done.stdout, done.stderr.count("\n")) == (2, "", 1)
+    assert "There is no file 'absent.csv'" in done.stderr
+
+
+def test_help_imports_nothing_heavy():
+    done = subprocess.run(
+        [sys.executable, "-X", "importtime", "-m", "tenfold", "--help"],
+        capture_output=True,
+        text=True,
+    )
+    assert "compare" in done.stdout
+    assert "typer" in done.stderr
+    assert "numpy" not in done.stderr
+
+
+@pytest.mark.skipif(not ADULT.exists(), reason="needs the adult table")
+def test_adult_runs_on_all_four_fast_engines(tenfold):
+    _, output, _ = tenfold(
+        "compare",
+        ADULT,
+        "--target",
+        "income",
+        "--models",
+        "logistic,tree,knn,svm",
+        "--cv",
+        "kfold",
+        "--json",
+    )
+    result = json.loads(output)
+    assert [model["engine"] for model in result["models"]] == ["logistic", "tree", "knn", "svm"]
+    assert min(model["scores"]["accuracy"]["low"] for model in result["models"]) > 0.79
+    assert result["notes"] == []

@@ -1,0 +1,177 @@
+"""Which engine runs, on which preprocessing, and what `refit` does in parallel."""
+
+import os
+
+import numpy as np
+import pandas as pd
+import pytest
+from agreement import awkward_table, fast_and_refit, make_job, mixed_resamples
+from joblib import cpu_count
+from scipy import sparse
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.compose import ColumnTransformer
+from sklearn.decomposition import PCA
+from sklearn.dummy import DummyClassifier
+from sklearn.impute import SimpleImputer
+from sklearn.linear_model import LogisticRegression
+from sklearn.neighbors import KNeighborsClassifier
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import OneHotEncoder, StandardScaler, TargetEncoder
+from sklearn.svm import SVC
+from sklearn.tree import DecisionTreeClassifier
+from threadpoolctl import threadpool_info
+
+import tenfold
+from tenfold.engines.choose import fast_engine
+from tenfold.engines.fast import FastEngine
+
+FAMILIES = [
+    (LogisticRegression(), "decision_function"),
+    (DecisionTreeClassifier(random_state=0, max_features="sqrt"), "predict_proba"),
+    (KNeighborsClassifier(weights="distance", algorithm="kd_tree"), "predict_proba"),
+    (SVC(tol=1e-6, decision_function_shape="ovo"), "decision_function"),
+]
+X, Y = awkward_table(4, "plain", n_rows=120)
+
+
+class OwnTree(DecisionTreeClassifier):
+    pass
+
+
+def mixed_frame(seed):
+    """Text columns with levels so rare that resamples lack them."""
+    rng = np.random.default_rng(seed)
+    numbers, y = awkward_table(seed, "plain")
+    frame = pd.DataFrame({"size": numbers[:, 0] * 50, "age": numbers[:, 1]})
+    frame["town"] = rng.zipf(1.6, len(y)).astype(str)
+    frame["kind"] = np.array(["a", "b", None], dtype=object)[(y + rng.integers(2, size=len(y))) % 3]
+    return frame.set_axis(rng.integers(9, size=len(y))), y
+
+
+def encoder():
+    return OneHotEncoder(handle_unknown="ignore", sparse_output=False)
+
+
+def assert_agrees(model, response, X, y, seed, params=None):
+    batch = mixed_resamples(X, y, seed)
+    for _, ours, theirs in fast_and_refit(model, X, y, [response], batch, params):
+        np.testing.assert_allclose(ours[response], theirs[response], rtol=0, atol=1e-4)
+
+
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("scale_all", [False, True])
+@pytest.mark.parametrize(("final", "response"), FAMILIES, ids=str)
+def test_encoding_is_shared_yet_learned_from_each_resample(final, response, scale_all, seed):
+    frame, y = mixed_frame(seed)
+    numbers = "passthrough" if scale_all else StandardScaler()
+    columns = ColumnTransformer([("levels", encoder(), ["town", "kind"])], remainder=numbers)
+    model = make_pipeline(columns, *[StandardScaler()] * scale_all, final)
+    assert isinstance(fast_engine(make_job(model, frame, y, [response]), 1), FastEngine)
+    assert_agrees(model, response, frame, y, seed)
+
+
+@pytest.mark.parametrize(("final", "response"), FAMILIES, ids=str)
+def test_other_transformers_are_refitted_before_the_fast_solver(final, response):
+    gappy = np.where(np.random.default_rng(0).random(X.shape) < 0.05, np.nan, X)
+    model = make_pipeline(SimpleImputer(), PCA(3), final)
+    name = model.steps[-1][0]
+    weights = {} if "neighbors" in name else {f"{name}__sample_weight": 1 + np.arange(120) % 3}
+    assert_agrees(model, response, gappy, Y, 0, weights)
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_a_transformer_whose_training_output_differs_keeps_scikit_learns_scores():
+    frame, y = mixed_frame(0)
+    model = make_pipeline(TargetEncoder(cv=2, random_state=0), LogisticRegression())
+    options = {"cv": 3, "scoring": "neg_log_loss"}
+    fast, slow = (
+        tenfold.evaluate(model, frame[["town"]], y, engine=e, **options) for e in ("auto", "refit")
+    )
+    assert fast.engine == "logistic"
+    np.testing.assert_allclose(fast.scores, slow.scores)
+
+
+@pytest.mark.parametrize(
+    ("model", "features", "options", "reason"),
+    [
+        (OwnTree(), X, {}, "no fast engine for OwnTree"),
+        (DecisionTreeClassifier(ccp_alpha=0.1), X, {}, "ccp_alpha=0.1"),
+        (LogisticRegression(solver="newton-cg"), X, {}, "solver='newton-cg'"),
+        (KNeighborsClassifier(p=1), X, {}, "p=1"),
+        (SVC(kernel="sigmoid"), X, {}, "kernel='sigmoid'"),
+        (SVC(tol=0.5), X, {}, "tol=0.5"),
+        (SVC(kernel="precomputed"), X @ X.T, {}, "precomputed"),
+        (SVC(), sparse.coo_array(X), {}, "sparse"),
+        (make_pipeline(OneHotEncoder(handle_unknown="ignore"), SVC()), X.round(), {}, "sparse"),
+        (SVC(), X, {"scoring": lambda model, X, y: len(model.support_)}, "fitted estimator"),
+        (DecisionTreeClassifier(), X, {"params": {"check_input": True}}, "check_input"),
+        (SVC(), X, {"engine": "refit"}, "asked for"),
+    ],
+)
+def test_the_result_says_why_refit_ran(model, features, options, reason):
+    result = tenfold.evaluate(model, features, Y, cv=3, n_jobs=1, **options)
+    assert result.engine == "refit"
+    assert reason in result.why_refit
+    assert result.scores.notna().all(axis=None)
+
+
+def test_a_declined_resample_is_refitted_in_its_place():
+    order = np.argsort(Y, kind="stable")
+    pairs = [(order[::2], order[1::2]), (order[:5], order[5:]), (order[1::2], order[::2])]
+    fast, slow = (
+        tenfold.evaluate(LogisticRegression(), X, Y, cv=pairs, engine=e) for e in ("auto", "refit")
+    )
+    assert fast.engine == "logistic"
+    assert fast.scores["accuracy"].isna().tolist() == [False, True, False]
+    np.testing.assert_allclose(fast.scores, slow.scores)
+    assert {note.code for note in fast.notes} >= {"fit-failed", "partly-refit"}
+
+
+@pytest.mark.parametrize(("final", "response"), FAMILIES, ids=str)
+def test_results_do_not_depend_on_threads_or_other_resamples(final, response):
+    job = make_job(make_pipeline(StandardScaler(), final), X, Y, [response])
+    batch = mixed_resamples(X, Y, 0)
+    together = list(fast_engine(job, 3).run(batch))
+    for resample, fit in zip(batch, together, strict=True):
+        (alone,) = fast_engine(job, 1).run([resample])
+        np.testing.assert_array_equal(alone.test.responses[response], fit.test.responses[response])
+
+
+@pytest.mark.parametrize(("final", "response"), FAMILIES, ids=str)
+def test_read_only_strided_input_is_left_untouched(final, response):
+    features = np.asfortranarray(np.repeat(X, 2, axis=0))[::2]
+    features.flags.writeable = False
+    model = make_pipeline(StandardScaler(copy=False), final)
+    scores = tenfold.evaluate(model, features, Y, cv=3).scores
+    assert scores.equals(tenfold.evaluate(model, X.copy(), Y, cv=3).scores)
+    np.testing.assert_array_equal(features, X)
+
+
+class ThreadCounter(ClassifierMixin, BaseEstimator):
+    def __init__(self, n_jobs=-1):
+        self.n_jobs = n_jobs
+
+    def fit(self, X, y):
+        self.pid_ = os.getpid()
+        self.threads_ = max(pool["num_threads"] for pool in threadpool_info())
+        return self
+
+
+def test_refit_workers_share_the_cores_between_them():
+    scoring = {
+        "pid": lambda model, X, y: model.pid_,
+        "library threads": lambda model, X, y: model.threads_,
+        "own threads": lambda model, X, y: model.n_jobs,
+    }
+    large, y = np.zeros((300_000, 1)), np.arange(300_000) % 2
+    scores = tenfold.evaluate(ThreadCounter(), large, y, cv=4, scoring=scoring, n_jobs=2).scores
+    share = max(1, cpu_count() // 2)
+    assert os.getpid() not in scores["pid"].tolist()
+    assert scores["library threads"].max() <= share
+    assert (scores["own threads"] == share).all()
+
+
+def test_the_baseline_is_the_prior_classifier():
+    result = tenfold.evaluate(DummyClassifier(), X, Y, cv=4, scoring=["accuracy", "neg_log_loss"])
+    for metric, estimate in result.summary.baseline.estimates.items():
+        assert estimate.value == pytest.approx(result.estimate(metric).value)

@@ -1,0 +1,122 @@
+import gzip
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from tenfold import InputError
+from tenfold.tables.load import Reading, load_table
+
+CLEAN = "size,town,label\n1.5,Köln,yes\n2.25,None,no\n,Köln,no\n1200.5,Bonn,yes\n3,Bonn,no\n"
+SEMICOLONS = CLEAN.replace(",", ";")
+
+
+@pytest.fixture
+def load(tmp_path):
+    def load(content, name="table.csv", **reading):
+        path = tmp_path / name
+        path.write_bytes(content if isinstance(content, bytes) else content.encode())
+        return load_table(str(path), Reading(**{"target": "label", **reading}))
+
+    return load
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        CLEAN,
+        CLEAN.encode("utf-8-sig"),
+        CLEAN.encode("utf-16"),
+        CLEAN.encode("cp1252"),
+        CLEAN.replace("\n", "\r\n"),
+        CLEAN.replace("\n", "\r"),
+        CLEAN.replace(",", "\t"),
+        CLEAN.replace(",", " , "),
+        CLEAN.replace("\n", ",\n"),
+        CLEAN.replace("\n", "\n\n") + ",,\n",
+        "Survey of 2020\n\n" + CLEAN,
+        "Survey of 2020,,\n,,\n" + CLEAN,
+        SEMICOLONS,
+        SEMICOLONS.replace(".", ","),
+        SEMICOLONS.replace(".", ",").replace("1200", "1.200"),
+        CLEAN.replace("1200.5", '"1,200.5"'),
+        CLEAN.replace("\n,", "\nN/A,"),
+        CLEAN.replace("\n,", "\n-,"),
+        CLEAN.replace("label", "Label").replace("3,Bonn,no", "3,Bonn,NO"),
+    ],
+)
+def test_a_file_as_people_save_it_reads_like_a_clean_one(load, content):
+    table = load(content)
+    assert table.X.columns.tolist() == ["size", "town"]
+    np.testing.assert_array_equal(table.X["size"], [1.5, 2.25, np.nan, 1200.5, 3])
+    assert table.X["town"].tolist() == ["Köln", "None", "Köln", "Bonn", "Bonn"]
+    assert table.y.tolist() == ["yes", "no", "no", "yes", "no"]
+    assert not table.notes
+
+
+def test_a_compressed_file(load):
+    assert load(gzip.compress(CLEAN.encode()), "table.csv.gz").X.equals(load(CLEAN).X)
+
+
+def test_rows_without_a_target_are_left_out_and_counted(load):
+    table = load("x,label\n1,1\n2,\n4,0\n8,NA\n")
+    assert (table.X["x"].tolist(), table.y.tolist(), table.y.dtype) == ([1, 4], [1, 0], np.int64)
+    assert table.notes[0].message == "Left out 2 of 4 rows, which have no label."
+
+
+def test_counters_identifiers_and_dates_are_left_out_unless_named(load):
+    rows = np.arange(30)
+    frame = pd.DataFrame(
+        {
+            "key": [f"P{row}" for row in rows],
+            "day": pd.date_range("2020", periods=15).repeat(2),
+            "size": rows**3 % 101,
+            "label": rows < 15,
+        }
+    )
+    table = load(frame.to_csv())
+    assert table.X.columns.tolist() == ["size"]
+    assert [note.code for note in table.notes] == ["column-left-out"] * 3
+    assert load(frame.to_csv(), features=["column 1,SIZE"]).X.columns.tolist() == [
+        "column 1",
+        "size",
+    ]
+
+
+def test_options_settle_what_is_unclear(load):
+    content = "a;label\n1,234;x\n2,500;y\n"
+    assert load(content, decimal=",").X["a"].tolist() == [1.234, 2.5]
+    assert load(content, decimal=".").X["a"].tolist() == [1234, 2500]
+    content = "a,label\n" + "1,x\n2,y\n" * 5 + "lost,x\n"
+    assert load(content, missing=["lost"]).X["a"].isna().sum() == 1
+    assert {*load(content, categorical=["a"]).X["a"]} == {"1", "2", "lost"}
+
+
+def test_short_codes_that_differ_in_case_stay_apart(load):
+    assert load("x,label\n1,AA\n2,Aa\n4,aa\n").y.tolist() == ["AA", "Aa", "aa"]
+
+
+@pytest.mark.parametrize(
+    ("content", "reading", "message"),
+    [
+        ("", {}, "is empty"),
+        ("label\n1\n2\n", {}, "has one column"),
+        ("a,label\n", {}, "no rows"),
+        (bytes(range(256)) * 9, {}, "not a text table"),
+        (CLEAN, {"name": "table.csv.gz"}, "cannot be read"),
+        ("a,a,label\n1,2,3\n", {}, "names 'a' 2 times"),
+        ("a,b,label\n1,2,3\n1,2,3,4\n", {}, "line 3"),
+        ("a,b,label\n0,1,2,3\n0,1,2,3\n", {}, "more cells than its header"),
+        ("a;label\n1,234;x\n2,500;y\n", {}, "--decimal"),
+        ("a,label\n" + "1,x\n2,y\n" * 5 + "1O,x\n", {}, "holds numbers but also '1O'"),
+        ("a,label\n$5,x\n$7,y\n", {}, "holds numbers but also '\\$5'"),
+        (CLEAN, {"target": "lable"}, "did you mean 'label'"),
+        (CLEAN, {"target": None}, "--target: 'size', 'town', 'label'"),
+        (CLEAN, {"drop": ["height"]}, "no column 'height'"),
+        (CLEAN, {"drop": ["size,town"]}, "no column left"),
+        (CLEAN, {"features": ["label"]}, "cannot also be a feature"),
+    ],
+)
+def test_an_unusable_file_gets_its_cause(load, content, reading, message):
+    with pytest.raises(InputError, match=message):
+        load(content, **reading)
