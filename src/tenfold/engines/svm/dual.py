@@ -1,28 +1,21 @@
 """One two-class problem, solved a working set at a time, in memory linear in the rows."""
 
 import math
-from typing import NamedTuple
 
 import numpy as np
 
 from tenfold.core.arrays import Floats, Ints, Mask
 from tenfold.engines.jit import exact
 from tenfold.engines.selection import smallest_first
-from tenfold.engines.svm.kernel import Points, add_expansion, add_rows, make_tile
-from tenfold.engines.svm.smo import optimize_set, snapped
+from tenfold.engines.svm.kernel import Points, add_expansion, make_tile
+from tenfold.engines.svm.smo import LARGEST_SET, Dual, optimize_set, snapped
 
-_SET_SIZE = 2048
+_FIRST_CAPACITY = 2048
+# With this many terms to a kernel value, keeping values beats the cheaper steps of a small set.
+_COSTLY_TERMS = 128
+# The share of a working set that may go to free rows. With more of them, the set grows.
+_FREE_SHARE = 0.75
 _QUOTA_PER_WORST_ROW = 16
-
-
-class Dual(NamedTuple):
-    """The table `rows` in the problem, and the terms that `smo` describes for each of them."""
-
-    rows: Ints
-    low: Floats
-    high: Floats
-    coefficients: Floats
-    residuals: Floats
 
 
 @exact
@@ -30,43 +23,50 @@ def solve_dual(points: Points, dual: Dual, tol: float, steps_left: int) -> float
     """Step until the gap is under `tol`. Returns the intercept, or NaN on failure."""
     n_rows = len(dual.rows)
     top, bottom = extremes(dual, 0.0)
-    capacity = 0 if top - bottom < tol else min(n_rows, _SET_SIZE)
+    capacity = 0
     tile, cache = make_tile(points, capacity), np.empty(capacity * capacity, np.float32)
     moved = np.zeros(n_rows, np.bool_)
     while not top - bottom < tol:
         if steps_left <= 0 or not math.isfinite(top - bottom):
             return math.nan
-        chosen = _working_set(dual, _intercept(dual, top, bottom), moved, capacity)
-        rows, before = dual.rows[chosen], dual.coefficients[chosen]
-        after = before.copy()
-        # Finishing a set is wasted if the rows outside it will upset it again.
-        set_tol = 0.9 * tol if len(chosen) == n_rows else max(0.5 * tol, 0.02 * (top - bottom))
-        add_rows(tile, points, rows, 1)
-        n_steps = optimize_set(
-            points,
-            rows,
-            tile,
-            cache,
-            dual.low[chosen],
-            dual.high[chosen],
-            after,
-            dual.residuals[chosen],
-            set_tol,
-            steps_left,
-        )
-        add_rows(tile, points, rows, -1)
+        needed = _capacity_needed(points, dual)
+        if needed > capacity:
+            capacity = needed
+            tile, cache = make_tile(points, capacity), np.empty(capacity * capacity, np.float32)
+        if capacity == n_rows:
+            n_steps = optimize_set(points, dual, tile, cache, 0.9 * tol, steps_left)
+        else:
+            chosen = _working_set(dual, _intercept(dual, top, bottom), moved, capacity)
+            part = Dual(
+                dual.rows[chosen],
+                dual.low[chosen],
+                dual.high[chosen],
+                dual.coefficients[chosen],
+                dual.residuals[chosen],
+            )
+            # Finishing a set is wasted if the rows outside it will upset it again.
+            set_tol = max(0.5 * tol, 0.02 * (top - bottom))
+            n_steps = optimize_set(points, part, tile, cache, set_tol, steps_left)
+            sources, changes = _take_back(dual, chosen, part.coefficients, moved)
+            add_expansion(points, sources, changes, dual.rows, dual.residuals, cache)
         steps_left -= max(n_steps, capacity)
-
-        n_moved = 0
-        moved[:] = False
-        for place, at in enumerate(chosen):
-            if after[place] != before[place]:
-                dual.coefficients[at], moved[at] = after[place], True
-                rows[n_moved], before[n_moved] = rows[place], before[place] - after[place]
-                n_moved += 1
-        add_expansion(points, rows[:n_moved], before[:n_moved], dual.rows, dual.residuals, cache)
         top, bottom = extremes(dual, 0.0)
     return _intercept(dual, top, bottom)
+
+
+@exact
+def _take_back(dual: Dual, chosen: Ints, coefficients: Floats, moved: Mask) -> tuple[Ints, Floats]:
+    """Store a set's coefficients. Returns the rows that moved, and what that adds to residuals."""
+    sources, changes = np.empty(len(chosen), np.intp), np.empty(len(chosen))
+    n_moved = 0
+    moved[:] = False
+    for place, at in enumerate(chosen):
+        if coefficients[place] != dual.coefficients[at]:
+            sources[n_moved] = dual.rows[at]
+            changes[n_moved] = dual.coefficients[at] - coefficients[place]
+            dual.coefficients[at], moved[at] = coefficients[place], True
+            n_moved += 1
+    return sources[:n_moved], changes[:n_moved]
 
 
 @exact
@@ -109,15 +109,26 @@ def _intercept(dual: Dual, top: float, bottom: float) -> float:
 
 
 @exact
+def _capacity_needed(points: Points, dual: Dual) -> int:
+    """Free rows all pull on one another, so they converge slowly unless they move together."""
+    n_free = 0
+    for at, coefficient in enumerate(dual.coefficients):
+        n_free += dual.low[at] < coefficient < dual.high[at]
+    is_costly = len(points.values) > _COSTLY_TERMS * len(points.norms)
+    capacity = LARGEST_SET if is_costly else _FIRST_CAPACITY
+    while capacity < LARGEST_SET and n_free > _FREE_SHARE * capacity:
+        capacity *= 2
+    return min(capacity, len(dual.rows))
+
+
+@exact
 def _working_set(dual: Dual, intercept: float, moved: Mask, capacity: int) -> Ints:
     """Free rows that have just moved, which prevents zigzags, and rows that would rise or fall."""
     n_rows = len(dual.rows)
-    if n_rows <= capacity:
-        return np.arange(n_rows)
     chosen, taken, size = np.empty(capacity, np.intp), np.zeros(n_rows, np.bool_), 0
     for at in range(n_rows):
         is_free = dual.low[at] < dual.coefficients[at] < dual.high[at]
-        if moved[at] and is_free and size < capacity // 2:
+        if moved[at] and is_free and size < _FREE_SHARE * capacity:
             chosen[size], taken[at] = at, True
             size += 1
 

@@ -6,8 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from tenfold.core.arrays import Floats, Ints, Mask
-from tenfold.engines.svm.dual import Dual, balance, extremes, solve_dual
+from tenfold.engines.svm.dual import balance, extremes, solve_dual
 from tenfold.engines.svm.kernel import Points, add_expansion
+from tenfold.engines.svm.smo import Dual
 from tenfold.engines.table import Declined
 
 _AS_STORED = np.empty(0, dtype=np.float32)

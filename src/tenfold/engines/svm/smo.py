@@ -5,14 +5,16 @@ for the second. Its residual is its label, ±1, less the kernel expansion there.
 row that can rise has a larger residual than a row that can fall.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 
 from tenfold.core.arrays import Array, Floats, Ints
 from tenfold.engines.jit import vectorized, vectorized_inline
-from tenfold.engines.svm.kernel import RBF, Points, Tile, kernel_row
+from tenfold.engines.svm.kernel import RBF, Points, Tile, add_rows, kernel_row
 
 # A place in the set fits in the low bits of a float32, so one integer maximum finds the best row.
-LARGEST_SET = 4096
+LARGEST_SET = 8192
 # Between equal rows the curvature is rounding error, so it has a floor, relative to the kernel.
 _FLATTEST = np.float32(1e-6)
 _ZERO = np.float32(0)
@@ -20,20 +22,32 @@ _ZERO = np.float32(0)
 _SNAP = 1e-12
 
 
+class Dual(NamedTuple):
+    """The table `rows` in a problem or a working set, and those terms for each of them."""
+
+    rows: Ints
+    low: Floats
+    high: Floats
+    coefficients: Floats
+    residuals: Floats
+
+
 @vectorized
 def optimize_set(
-    points: Points,
-    rows: Ints,
-    tile: Tile,
-    cache: Array,
-    low: Floats,
-    high: Floats,
-    coefficients: Floats,
-    residuals: Floats,
-    tol: float,
-    most_steps: int,
+    points: Points, dual: Dual, tile: Tile, cache: Array, tol: float, most_steps: int
 ) -> int:
     """Step until the gap between the residuals is under `tol`. Returns the number of steps."""
+    add_rows(tile, points, dual.rows, 1)
+    n_steps = _take_steps(points, dual, tile, cache, tol, most_steps)
+    add_rows(tile, points, dual.rows, -1)
+    return n_steps
+
+
+@vectorized
+def _take_steps(
+    points: Points, dual: Dual, tile: Tile, cache: Array, tol: float, most_steps: int
+) -> int:
+    rows, low, high, coefficients, residuals = dual
     size = len(rows)
     slots, n_cached = np.full(size, -1), 0
     diagonal = np.empty(size, np.float32)
