@@ -58,6 +58,13 @@ def test_a_compressed_file(load):
     assert load(gzip.compress(CLEAN.encode()), "table.csv.gz").X.equals(load(CLEAN).X)
 
 
+def test_totals_and_remarks_under_the_table_are_left_out(load):
+    table = load(CLEAN + "Total,,5\n\nSource: a survey\n")
+    assert table.X.equals(load(CLEAN).X)
+    assert table.y.equals(load(CLEAN).y)
+    assert [note.code for note in table.notes] == ["rows-left-out"] * 2
+
+
 def test_rows_without_a_target_are_left_out_and_counted(load):
     table = load("x,label\n1,1\n2,\n4,0\n8,NA\n")
     assert (table.X["x"].tolist(), table.y.tolist(), table.y.dtype) == ([1, 4], [1, 0], np.int64)

@@ -14,6 +14,8 @@ from tenfold.tables.delimited import read_delimited
 
 # In fewer rows, a real measurement can be distinct and in order by chance.
 _FEWEST_ROWS_TO_JUDGE = 20
+_TOTALS = {"total", "totals", "grand total", "sum", "mean", "average"}
+_MOST_FOOTER_ROWS = 10
 
 
 @dataclass(frozen=True)
@@ -59,7 +61,7 @@ def load_table(source: str, reading: Reading) -> LoadedTable:
             return as_text(frame[name], reading.missing)
         return typed(frame[name], decimal, reading.missing)
 
-    notes = []
+    frame, notes = _without_footer(frame)
     y = column(target)
     if n_unlabelled := int(y.isna().sum()):
         notes.append(
@@ -96,6 +98,20 @@ def _read(source: str, reading: Reading) -> tuple[pd.DataFrame, str | None, str 
     if not path.exists():
         raise InputError(f"There is no file {source!r}, nor is it one of {listing(BUNDLED)}.")
     return *read_delimited(path, reading.missing, reading.decimal), None
+
+
+def _without_footer(frame: pd.DataFrame) -> tuple[pd.DataFrame, list[Note]]:
+    """Drop totals and remarks under the table, which start with text found in no other row."""
+    notes: list[Note] = []
+    while len(frame) > 1 and len(notes) < _MOST_FOOTER_ROWS:
+        first, *others = frame.iloc[-1]
+        if not isinstance(first, str) or (frame.iloc[:, 0] == first).sum() > 1:
+            break
+        if not (first.strip(" :").lower() in _TOTALS or pd.isna(others).all()):
+            break
+        notes.append(Note("rows-left-out", f"Left out the row {first!r} under the table."))
+        frame = frame.iloc[:-1]
+    return frame, notes
 
 
 def _split(given: Sequence[str], frame: pd.DataFrame) -> list[str]:
