@@ -47,7 +47,7 @@ SCHEMES = {
     "10-fold": StratifiedKFold(10, shuffle=True, random_state=0),
     "200 bootstraps": tenfold.BootstrapSplit(200, random_state=0),
 }
-VARIANTS = ["standardised", "pipeline", "one-hot"]
+VARIANTS = {"standardised": list(SCHEMES), "pipeline": ["10-fold"], "one-hot": ["10-fold"]}
 ROUNDS = 3
 # A peer that would take longer than this is timed on its first resamples, and scaled.
 PEER_SECONDS = 20
@@ -177,7 +177,7 @@ def main() -> None:
     print("|---|---|---|--:|--:|--:|---|--:|")
     for variant in options.variants.split(","):
         for name in options.models.split(","):
-            for scheme in SCHEMES:
+            for scheme in VARIANTS[variant]:
                 table = "monica" if (name, scheme) == ("svm", "200 bootstraps") else "adult"
                 cells = measure(name, variant, scheme, *load(options.folder, table, variant))
                 print(

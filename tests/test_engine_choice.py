@@ -115,6 +115,41 @@ def test_the_result_says_why_refit_ran(model, features, options, reason):
     assert result.scores.notna().all(axis=None)
 
 
+def test_a_function_that_picks_columns_sees_only_training_rows():
+    rng = np.random.default_rng(0)
+    noise, y = (
+        pd.DataFrame(rng.normal(size=(100, 500))).add_prefix("c"),
+        pd.Series(np.arange(100) % 2),
+    )
+
+    def best(frame):
+        return list(frame.corrwith(y[frame.index]).abs().nlargest(20).index)
+
+    model = make_pipeline(
+        ColumnTransformer([("best", StandardScaler(), best)]), LogisticRegression()
+    )
+    assert tenfold.evaluate(model, noise, y, cv=5, n_jobs=1).estimate().value < 0.65
+
+
+@pytest.mark.parametrize(
+    ("model", "column", "dtype"),
+    [
+        (LogisticRegression(), 20240101 + np.arange(120) % 28, np.float32),
+        (LogisticRegression(), 20240101 + np.arange(120) % 28, np.float64),
+        (KNeighborsClassifier(algorithm="brute"), 1.7e9 + np.arange(120) % 4 * 86400, np.float64),
+        (SVC(gamma="auto"), 1.7e9 + np.arange(120) % 4 * 86400, np.float64),
+        (make_pipeline(StandardScaler(), SVC()), np.full(120, 1.7e17 + 12345), np.float64),
+    ],
+    ids=["logistic float32", "logistic", "knn", "svm", "scaler"],
+)
+def test_a_raw_date_column_gets_the_score_that_scikit_learn_really_gives(model, column, dtype):
+    features = np.column_stack([X, column]).astype(dtype)
+    fast, slow = (
+        tenfold.evaluate(model, features, Y > 0, cv=4, engine=e) for e in ("auto", "refit")
+    )
+    assert fast.scores.equals(slow.scores)
+
+
 def test_a_declined_resample_is_refitted_in_its_place():
     order = np.argsort(Y, kind="stable")
     pairs = [(order[::2], order[1::2]), (order[:5], order[5:]), (order[1::2], order[::2])]

@@ -3,6 +3,7 @@ import pytest
 from scipy import stats
 
 from tenfold.inference.corrected_t import corrected_t
+from tenfold.inference.jackknife import pseudo_scores
 from tenfold.inference.reduce import Inference
 from tenfold.inference.wilson import wilson
 from tenfold.metrics.builtin import METRICS
@@ -30,6 +31,11 @@ def test_wilson_equals_scipys(correct):
     estimate = wilson(correct / 35, 35, 0.95)
     expected = stats.binomtest(correct, 35).proportion_ci(method="wilson")
     assert (estimate.low, estimate.high) == pytest.approx(tuple(expected))
+
+
+def test_pseudo_scores_of_a_mean_are_the_scores_themselves():
+    totals = np.array([SCORES * 20, np.full(5, 20)])
+    assert pseudo_scores(lambda sums: sums[0] / sums[1], totals) == pytest.approx(SCORES)
 
 
 def test_an_interval_stays_in_the_metrics_range():

@@ -32,9 +32,10 @@ def test_stops_where_scikit_learn_stops(seed, quirk):
     # In single precision scikit-learn's own rounding can shift its last step.
     atol = 2e-2 if quirk == "float32" else 1e-4
     batch = mixed_resamples(X, y, seed)
-    for _, ours, theirs in fast_and_refit(
-        model, X, y, RESPONSES, batch, weight_params(model, weights)
-    ):
+    params = weight_params(model, weights)
+    fits = list(fast_and_refit(model, X, y, RESPONSES, batch, params, may_decline=True))
+    assert len(fits) >= 7, "of 10 resamples, only a slow descent to a tight tol may be refitted"
+    for _, ours, theirs in fits:
         for response in RESPONSES[1:]:
             assert ours[response].dtype == theirs[response].dtype
             np.testing.assert_allclose(ours[response], theirs[response], rtol=0, atol=atol)

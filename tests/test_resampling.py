@@ -144,7 +144,7 @@ def test_every_splitter_gives_scikit_learns_scores(splitter, grouped):
 def test_leave_one_out_is_lazy_and_stores_one_index():
     n_rows = 5_000_000
     data = Dataset(np.empty((n_rows, 0)), None, None)
-    batch = next(batches(resamples(ms.LeaveOneOut(), data), n_rows, 2))
+    batch = next(batches(resamples(ms.LeaveOneOut(), data), data, 2))
     assert [(resample.drawn, resample.test.tolist()) for resample in batch[:2]] == [
         (None, [0]),
         (None, [1]),

@@ -65,6 +65,23 @@ def test_totals_and_remarks_under_the_table_are_left_out(load):
     assert [note.code for note in table.notes] == ["rows-left-out"] * 2
 
 
+@pytest.mark.parametrize("footer", [",,435", "all,Total (all regions),9"])
+def test_other_forms_of_total(load, footer):
+    table = load("a,b,label\n" + "".join(f"{row % 3},x,{row}\n" for row in range(30)) + footer)
+    assert table.y.tolist() == list(range(30))
+
+
+@pytest.mark.parametrize("heading", ["", "PassengerId", "row_id"])
+def test_the_index_of_a_sample_is_left_out(load, heading):
+    rows = "".join(f"{row * 37 % 1009 if row else ''},{row * 53 % 211},x\n" for row in range(40))
+    assert load(f"{heading},paid,label\n{rows}").X.columns.tolist() == ["paid"]
+
+
+def test_categories_and_groups_keep_their_spelling(load):
+    table = load("a,g,label\n1.1,01,x\n1.10,1,y\n", categorical=["A"], groups="g")
+    assert (table.X["a"].tolist(), table.groups.tolist()) == (["1.1", "1.10"], ["01", "1"])
+
+
 def test_rows_without_a_target_are_left_out_and_counted(load):
     table = load("x,label\n1,1\n2,\n4,0\n8,NA\n")
     assert (table.X["x"].tolist(), table.y.tolist(), table.y.dtype) == ([1, 4], [1, 0], np.int64)
@@ -117,6 +134,10 @@ def test_short_codes_that_differ_in_case_stay_apart(load):
         ("a;label\n1,234;x\n2,500;y\n", {}, "--decimal"),
         ("a,label\n" + "1,x\n2,y\n" * 5 + "1O,x\n", {}, "holds numbers but also '1O'"),
         ("a,label\n$5,x\n$7,y\n", {}, "holds numbers but also '\\$5'"),
+        ("a;label\n1.656;x\n896;y\n", {}, "--decimal"),
+        ("a,label\n" + "".join(f"{kilos} kg,x\n" for kilos in range(30)), {}, "but also '0 kg'"),
+        ('a,b,label\n1,",x\n2,k,y\n3,",x\n4,k,y\n', {}, "stray quote in column 'b' joins 3"),
+        ("a,b,label\n1,2,x\n3,y\n", {}, "Line 3 of .* has 2 cells"),
         (CLEAN, {"target": "lable"}, "did you mean 'label'"),
         (CLEAN, {"target": None}, "--target: 'size', 'town', 'label'"),
         (CLEAN, {"drop": ["height"]}, "no column 'height'"),

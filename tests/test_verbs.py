@@ -1,4 +1,5 @@
 import json
+from decimal import Decimal
 
 import numpy as np
 import pandas as pd
@@ -10,7 +11,7 @@ from sklearn import metrics
 from sklearn import model_selection as ms
 from sklearn.base import clone
 from sklearn.datasets import load_diabetes, load_iris
-from sklearn.ensemble import RandomForestClassifier
+from sklearn.ensemble import RandomForestClassifier, VotingClassifier
 from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.neighbors import KNeighborsClassifier
@@ -99,7 +100,58 @@ def test_a_fold_of_one_class_has_no_auc_and_is_counted():
     result = tenfold.evaluate("logistic", X, y, cv=5)
     assert result.scores["roc_auc"].isna().sum() == 2
     assert result.estimate("roc_auc").value == pytest.approx(result.scores["roc_auc"].mean())
-    assert codes(result) == ["rare-class", "undefined-score"]
+    assert codes(result) == ["rare-class", "pooled-score", "undefined-score"]
+
+
+def test_label_metrics_are_pooled_when_test_sets_lack_a_class():
+    y = (np.arange(100) % 20 == 0).astype(int)
+    scoring = ["recall", "f1", "matthews_corrcoef", "balanced_accuracy"]
+    result = tenfold.evaluate("tree", y[:, None], y, scoring=scoring)
+    assert [result.estimate(metric).value for metric in scoring] == pytest.approx([1] * 4)
+    assert result.summary.baseline.estimates["balanced_accuracy"].value == pytest.approx(0.5)
+
+
+def test_r2_is_pooled_only_when_test_sets_are_too_small_for_it():
+    features, y = load_diabetes(return_X_y=True)
+    models = {"a": Ridge(0.1), "b": Ridge(5)}
+    board = tenfold.compare(models, features[:50], y[:50], cv=ms.KFold(10))
+    expected = [
+        metrics.r2_score(y[:50], ms.cross_val_predict(model, features[:50], y[:50], cv=10))
+        for model in models.values()
+    ]
+    assert board["a"].estimate().low < board["a"].estimate().value == pytest.approx(expected[0])
+    assert board.difference("a", "b").value == pytest.approx(expected[0] - expected[1])
+    assert codes(board) == ["pooled-score"]
+    result = tenfold.evaluate(models["a"], features, y, cv=10)
+    assert result.estimate().value == pytest.approx(result.scores["r2"].mean())
+
+
+def test_ensembles_and_searches_take_weights_and_seeds():
+    voters = VotingClassifier([("a", LogisticRegression()), ("b", DecisionTreeClassifier())])
+    assert tenfold.evaluate(voters, X, Y, cv=2, sample_weight=1 + BINARY).estimate().value > 0.5
+    grid = {"logisticregression": [DecisionTreeClassifier(max_depth=3, random_state=0)]}
+    search = ms.GridSearchCV(
+        make_pipeline(LogisticRegression()), grid, cv=ms.KFold(2, shuffle=True)
+    )
+    result = tenfold.evaluate(search, X, BINARY, cv=2, random_state=5)
+    assert result.estimate("roc_auc").value > 0.5
+    assert result.model.cv.random_state == 5
+
+
+@pytest.mark.parametrize(
+    "recode",
+    [
+        lambda size: size.map(lambda value: Decimal(str(value))),
+        lambda size: (size > 0).map({True: 1, False: "no"}),
+        lambda size: (size > 0).astype("Int64").mask(size.index == 3).astype("category"),
+    ],
+    ids=["decimals", "text and numbers", "nullable categories"],
+)
+def test_named_models_take_columns_of_objects(recode):
+    size = pd.Series(np.random.default_rng(0).normal(size=90))
+    frame = pd.DataFrame({"size": recode(size), "other": pd.array(["a", "b", None] * 30, "string")})
+    y = pd.cut(size, [-9, 0, 9])
+    assert tenfold.evaluate("tree", frame, y, cv=3).estimate().value > 0.95
 
 
 def test_log_loss_is_finite_when_training_lacks_a_class():
@@ -282,6 +334,9 @@ def test_the_task_is_inferred_from_the_target(y, task):
         ({"scoring": "f1"}, "try 'f1_macro'"),
         ({"scoring": metrics.f1_score}, "wrap it in make_scorer"),
         ({"scoring": "roc_auc", "y": BINARY, "cv": "loo"}, "leave-one-out has only one"),
+        ({"scoring": "roc_auc_ovo", "cv": "loo"}, "leave-one-out has only one"),
+        ({"cv": ms.KFold}, r"write KFold\(\)"),
+        ({"params": [1]}, "params must be a dict"),
         ({"positive": 7, "y": BINARY}, "no class 7"),
         ({"sample_weight": -np.ones(120)}, "non-negative"),
         ({"sample_weight": np.ones(120), "model": "knn"}, "does not take sample_weight"),

@@ -100,6 +100,8 @@ def _unpack(estimator: Any) -> tuple[list[tuple[str, Any]], str, Any]:
     """The transformers, the prefix of the final estimator's fit arguments, and that estimator."""
     if type(estimator) is not Pipeline or estimator.transform_input or estimator.verbose:
         return [], "", estimator
+    if len(dict(estimator.steps)) < len(estimator.steps):
+        raise Declined("the pipeline's steps share a name")
     *steps, (final_name, final) = estimator.steps
     active = [(name, step) for name, step in steps if step not in (None, "passthrough")]
     return active, f"{final_name}__", final

@@ -46,8 +46,7 @@ class Job:
         return X[:, train] if get_tags(self.model.estimator).input_tags.pairwise else X
 
     def predict(self, fitted: Any, X: Any, rows: Ints) -> Predictions:
-        responses = {name: getattr(fitted, name)(X) for name in self.request.responses}
-        responses = {name: np.asarray(values) for name, values in responses.items()}
+        responses = {name: _respond(fitted, name, X) for name in self.request.responses}
         seen = None
         if (classes := self.data.classes) is not None:
             seen = _positions(classes, getattr(fitted, "classes_", classes))
@@ -156,6 +155,14 @@ def _with_threads(job: Job, n_threads: int) -> Job:
     if not greedy:
         return job
     return replace(job, model=replace(job.model, estimator=clone(estimator).set_params(**greedy)))
+
+
+def _respond(fitted: Any, response: str, X: Any) -> Array:
+    # A search can end on a model that has no decision values. Probabilities rank rows as well.
+    if response == "decision_function" and not hasattr(fitted, response):
+        shares = np.asarray(fitted.predict_proba(X))
+        return shares[:, 1] if shares.shape[1] == 2 else shares
+    return np.asarray(getattr(fitted, response)(X))
 
 
 def _is_per_row(value: Any, n_rows: int) -> bool:

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import sparse
 from sklearn.base import BaseEstimator, clone
-from sklearn.compose import ColumnTransformer
+from sklearn.compose import ColumnTransformer, make_column_selector
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 from sklearn.utils.validation import validate_data
 
@@ -22,6 +22,7 @@ from tenfold.engines.table import Columns, Declined
 
 # Squares of anything larger could overflow single precision.
 _LARGEST_VALUE = 1e18
+_MOST_SHIFT_ERROR = 1e-4
 
 
 class _Roles(NamedTuple):
@@ -82,11 +83,11 @@ class Stage:
         # StandardScaler leaves a column unscaled if its variance could be rounding error alone.
         rounding = total * np.finfo(np.float64).eps
         varies: Mask = variances > rounding * variances + (rounding * means) ** 2
-        return Columns(
-            shift=np.where(self._centred, means, 0.0),
-            scale=np.where(self._divided & varies, np.sqrt(variances), 1.0),
-            kept=kept,
-        )
+        shift = np.where(self._centred, means, 0.0)
+        scale = np.where(self._divided & varies, np.sqrt(variances), 1.0)
+        if (np.abs(shift) * rounding > _MOST_SHIFT_ERROR * scale * np.sqrt(total)).any():
+            raise Declined("a column's mean is so large that its rounding would matter")
+        return Columns(shift, scale, kept)
 
 
 def numeric_matrix(X: Any) -> tuple[Floats, bool]:
@@ -135,6 +136,10 @@ def _encode(step: Any, X: Any) -> tuple[Any, Array]:
         encoded = _transform(clone(step), X)
         return encoded, np.tile(roles, (encoded.shape[1], 1))
 
+    # A function that picks columns could learn from the test rows. This one reads only their types.
+    pickers = [columns for _, _, columns in step.transformers if callable(columns)]
+    if any(type(picker) is not make_column_selector for picker in pickers):
+        raise Declined("the preprocessing is not shared")
     branches = {name: branch for name, branch, _ in step.transformers}
     branches["remainder"] = step.remainder
     roles_by_branch = {name: _roles_of(branch) for name, branch in branches.items()}

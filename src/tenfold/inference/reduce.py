@@ -60,10 +60,14 @@ class Inference:
 
     def difference(self, differences: Floats) -> Estimate:
         """The estimate from paired differences. Values that do not vary give no interval."""
-        if self._supports_interval(differences) and np.ptp(differences) > 0:
+        if self._supports_interval(differences) and _varies(differences):
             return corrected_t(differences, self.test_to_train, self.level)
         method = "oob" if self.kind == "bootstrap" else "mean"
         return Estimate(float(np.mean(differences)), None, None, method)
 
     def _supports_interval(self, scores: Floats) -> bool:
         return self.kind == "splits" and len(scores) > 1
+
+
+def _varies(values: Floats) -> bool:
+    return bool(np.ptp(values) > 1e-12 * np.abs(values).max())

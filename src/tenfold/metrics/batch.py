@@ -24,8 +24,8 @@ class Batch:
         self.n_classes = 0 if data.classes is None else len(data.classes)
         self.sizes: Ints = np.array([len(part.rows) for part in parts])
         self.starts: Ints = np.cumsum(self.sizes) - self.sizes
+        self.all_truth: Array = data.target
         self.truth: Array = data.target[rows]
-        self.weighted = data.weights is not None
         self.weights: Floats = np.ones(len(rows)) if data.weights is None else data.weights[rows]
 
     def spans(self) -> Iterator[slice]:
@@ -67,12 +67,15 @@ class Batch:
         return self.by_class(self.truth, self.weights)
 
     @cached_property
-    def predicted_totals(self) -> Floats:
-        return self.by_class(self.predicted, self.weights)
-
-    @cached_property
-    def correct_totals(self) -> Floats:
-        return self.by_class(self.truth, self.weights * (self.truth == self.predicted))
+    def class_totals(self) -> Floats:
+        return np.array(
+            [
+                self.by_class(self.truth, self.weights * (self.truth == self.predicted)),
+                self.by_class(self.predicted, self.weights),
+                self.actual_totals,
+                self.by_class(self.truth) + self.by_class(self.predicted),
+            ]
+        )
 
     def by_class(self, labels: Ints, weights: Floats | None = None) -> Floats:
         """The weight, or count, of each label in each resample."""

@@ -19,18 +19,37 @@ _LEANING: tuple[Response, ...] = ("decision_function", "predict_proba")
 
 
 @dataclass(frozen=True)
-class Metric:
-    """`reads` lists the responses that will do, best first.
+class OfTotals:
+    """A metric that is a `formula` of totals which add up across test sets.
 
-    `across_fits` says how rows predicted by different fits can be combined, as leave-one-out
-    must: by the mean of their scores, by scoring them as one test set, or not at all.
+    `misleads` says, from all the resamples' totals, whether they cannot be scored one by one.
     """
+
+    totals: Callable[[Batch], Floats]
+    misleads: Callable[[Floats], bool]
+    formula: Callable[[Floats, int], Floats]
+
+    def __call__(self, batch: Batch) -> Floats:
+        return self.score(self.totals(batch), batch.positive)
+
+    def score(self, totals: Floats, positive: int) -> Floats:
+        with np.errstate(all="ignore"):
+            return self.formula(totals, positive)
+
+
+_of_classes = partial(OfTotals, labels.class_totals, labels.lacks_a_class)
+_of_moments = partial(OfTotals, regression.moment_totals, regression.varies_too_little)
+
+
+@dataclass(frozen=True)
+class Metric:
+    """`reads` lists the responses that will do, best first. Only a row mean can score one row."""
 
     function: Callable[[Batch], Floats]
     target: Literal["classes", "two classes", "numbers"]
     reads: tuple[Response, ...] = _LABELS
     bounds: tuple[float, float] = (0.0, 1.0)
-    across_fits: Literal["mean", "pool", "never"] = "pool"
+    is_row_mean: bool = False
     sign: int = 1
 
     def score(self, batch: Batch) -> Floats:
@@ -45,34 +64,36 @@ def _negated(loss: Metric) -> Metric:
 
 
 def _mean_error(function: Callable[[Batch], Floats]) -> Metric:
-    return _negated(Metric(function, "numbers", across_fits="mean"))
+    return _negated(Metric(function, "numbers", is_row_mean=True))
 
 
 def _probability_loss(function: Callable[[Batch], Floats]) -> Metric:
-    return _negated(Metric(function, "classes", _PROBABILITIES, across_fits="mean"))
+    return _negated(Metric(function, "classes", _PROBABILITIES, is_row_mean=True))
 
 
 METRICS: dict[str, Metric] = {
-    "accuracy": Metric(labels.accuracy, "classes", across_fits="mean"),
-    "balanced_accuracy": Metric(labels.balanced_accuracy, "classes"),
-    "matthews_corrcoef": Metric(labels.matthews_corrcoef, "classes", bounds=(-1.0, 1.0)),
+    "accuracy": Metric(labels.accuracy, "classes", is_row_mean=True),
+    "balanced_accuracy": Metric(_of_classes(labels.balanced_accuracy), "classes"),
+    "matthews_corrcoef": Metric(
+        _of_classes(labels.matthews_corrcoef), "classes", bounds=(-1.0, 1.0)
+    ),
     **{
         name if average == "binary" else f"{name}_{average}": Metric(
-            partial(labels.averaged, ratio, average),
+            _of_classes(partial(labels.averaged, ratio, average)),
             "two classes" if average == "binary" else "classes",
         )
         for name, ratio in labels.RATIOS.items()
         for average in ("binary", "micro", "macro", "weighted")
     },
-    "roc_auc": Metric(ranking.roc_auc, "two classes", _LEANING, across_fits="never"),
-    "average_precision": Metric(
-        ranking.average_precision, "two classes", _LEANING, across_fits="never"
-    ),
-    "roc_auc_ovr": Metric(ranking.roc_auc_ovr, "classes", _PROBABILITIES, across_fits="never"),
+    "roc_auc": Metric(ranking.roc_auc, "two classes", _LEANING),
+    "average_precision": Metric(ranking.average_precision, "two classes", _LEANING),
+    "roc_auc_ovr": Metric(ranking.roc_auc_ovr, "classes", _PROBABILITIES),
     "neg_log_loss": _probability_loss(probability.log_loss),
     "neg_brier_score": _probability_loss(probability.brier_score),
-    "r2": Metric(regression.r2, "numbers", bounds=(-math.inf, 1.0)),
-    "explained_variance": Metric(regression.explained_variance, "numbers", bounds=(-math.inf, 1.0)),
+    "r2": Metric(_of_moments(regression.r2), "numbers", bounds=(-math.inf, 1.0)),
+    "explained_variance": Metric(
+        _of_moments(regression.explained_variance), "numbers", bounds=(-math.inf, 1.0)
+    ),
     "neg_mean_squared_error": _mean_error(regression.mean_squared_error),
     "neg_root_mean_squared_error": _negated(Metric(regression.root_mean_squared_error, "numbers")),
     "neg_mean_absolute_error": _mean_error(regression.mean_absolute_error),

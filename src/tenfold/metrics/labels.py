@@ -1,4 +1,4 @@
-"""Metrics of predicted labels. A ratio with nothing to count is 0, as in scikit-learn."""
+"""Metrics of predicted labels, from each class's totals. As in scikit-learn, 0/0 is 0."""
 
 from collections.abc import Callable
 
@@ -22,32 +22,43 @@ def accuracy(batch: Batch) -> Floats:
     return batch.mean(batch.truth == batch.predicted)
 
 
-def balanced_accuracy(batch: Batch) -> Floats:
-    recalls = _divide(batch.correct_totals, batch.actual_totals)
-    return recalls.sum(axis=1) / np.count_nonzero(batch.actual_totals, axis=1)
+def class_totals(batch: Batch) -> Floats:
+    """`[kind, resample, class]`: correct, predicted and actual weight, and rows of any weight."""
+    return batch.class_totals
 
 
-def matthews_corrcoef(batch: Batch) -> Floats:
-    actual, predicted = batch.actual_totals, batch.predicted_totals
-    total = actual.sum(axis=1)
-    covariance = batch.correct_totals.sum(axis=1) * total - (actual * predicted).sum(axis=1)
-    actual_variance = total**2 - (actual**2).sum(axis=1)
+def lacks_a_class(totals: Floats) -> bool:
+    """Such a test set scores 0 for that class, or ignores it, whatever the model does."""
+    actual = totals[2]
+    return not actual[:, actual.sum(axis=0) > 0].all()
+
+
+def balanced_accuracy(totals: Floats, positive: int) -> Floats:
+    correct, _, actual, _ = totals
+    return _divide(correct, actual).sum(axis=1) / np.count_nonzero(actual, axis=1)
+
+
+def matthews_corrcoef(totals: Floats, positive: int) -> Floats:
+    correct, predicted, actual, _ = totals
+    weight = actual.sum(axis=1)
+    covariance = correct.sum(axis=1) * weight - (actual * predicted).sum(axis=1)
+    actual_variance = weight**2 - (actual**2).sum(axis=1)
     predicted_variance = predicted.sum(axis=1) ** 2 - (predicted**2).sum(axis=1)
     return _divide(covariance, np.sqrt(actual_variance * predicted_variance))
 
 
-def averaged(ratio: Ratio, average: str, batch: Batch) -> Floats:
+def averaged(ratio: Ratio, average: str, totals: Floats, positive: int) -> Floats:
     """A per-class ratio, averaged as "binary", "micro", "macro" or "weighted"."""
-    above, below = ratio(batch.correct_totals, batch.predicted_totals, batch.actual_totals)
+    correct, predicted, actual, occurrences = totals
+    above, below = ratio(correct, predicted, actual)
     if average == "micro":
         return _divide(above.sum(axis=1), below.sum(axis=1))
     per_class = _divide(above, below)
     if average == "binary":
-        return per_class[:, batch.positive]
+        return per_class[:, positive]
     if average == "weighted":
-        return (per_class * batch.actual_totals).sum(axis=1) / batch.total_weight
-    occurs = batch.by_class(batch.truth) + batch.by_class(batch.predicted)
-    return per_class.sum(axis=1) / np.count_nonzero(occurs, axis=1)
+        return (per_class * actual).sum(axis=1) / actual.sum(axis=1)
+    return per_class.sum(axis=1) / np.count_nonzero(occurrences, axis=1)
 
 
 def _divide(above: Floats, below: Floats) -> Floats:

@@ -12,7 +12,7 @@ from tenfold.core.dataset import Dataset
 from tenfold.core.errors import one_line
 from tenfold.core.predictions import Predictions, Request, Response
 from tenfold.metrics.batch import Batch
-from tenfold.metrics.builtin import METRICS, Metric
+from tenfold.metrics.builtin import METRICS, Metric, OfTotals
 from tenfold.metrics.scorers import call_scorer, replay, response_read_by
 
 
@@ -33,7 +33,7 @@ class Scoring:
         self.failures: dict[str, str] = {}
         self._scorers = dict(scorers)
         self._data = data
-        self._positive = positive
+        self.positive = positive
         needing_estimator = {}
         for name, scorer in scorers.items():
             if isinstance(scorer, str) and scorer in METRICS and data.target is not None:
@@ -65,8 +65,19 @@ class Scoring:
                 values[:] = self.builtin[name].score(batch)
         return scores
 
+    @property
+    def of_totals(self) -> dict[str, OfTotals]:
+        functions = {
+            name: self.builtin[name].function for name in self.reads if name in self.builtin
+        }
+        return {name: one for name, one in functions.items() if isinstance(one, OfTotals)}
+
+    def totals(self, parts: Sequence[Predictions]) -> dict[str, Floats]:
+        batch = self.batch(parts)
+        return {name: function.totals(batch) for name, function in self.of_totals.items()}
+
     def batch(self, parts: Sequence[Predictions]) -> Batch:
-        return Batch(parts, self._data, self._positive)
+        return Batch(parts, self._data, self.positive)
 
     def replay(self, name: str, part: Predictions) -> float:
         """scikit-learn's own scorer on this part, with its warnings and errors."""

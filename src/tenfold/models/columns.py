@@ -1,5 +1,6 @@
 """Preprocessing that suits a table's columns. Every step learns from training rows alone."""
 
+from operator import methodcaller
 from typing import Any
 
 import numpy as np
@@ -9,12 +10,14 @@ from scipy import sparse
 from sklearn.compose import ColumnTransformer
 from sklearn.impute import SimpleImputer
 from sklearn.pipeline import Pipeline
-from sklearn.preprocessing import OneHotEncoder, StandardScaler
+from sklearn.preprocessing import FunctionTransformer, OneHotEncoder, StandardScaler
 
 from tenfold.core.errors import InputError
 
 # Rarer levels of a text column share one column, so that the encoded table stays small.
 MOST_LEVELS = 100
+
+_BOXED_NUMBERS = {"decimal", "floating", "integer", "mixed-integer-float"}
 
 Steps = list[tuple[str, Any]]
 
@@ -29,13 +32,20 @@ def preprocessing(X: Any, scale: bool) -> Steps:
     keys = list(frame.columns) if named else list(range(frame.shape[1]))
     numbers, few_levels, many_levels = [], [], []
     for position, (key, dtype) in enumerate(zip(keys, frame.dtypes, strict=True)):
+        column = frame.iloc[:, position]
         if types.is_numeric_dtype(dtype):
+            numbers.append(position)
+        elif types.is_object_dtype(dtype) and types.infer_dtype(column) in _BOXED_NUMBERS:
+            if _has_pandas_na(column):
+                raise InputError(
+                    f"Column {key!r} holds numbers as objects; convert it with pd.to_numeric."
+                )
             numbers.append(position)
         elif dtype.kind in "mM":
             raise InputError(
                 f"Column {key!r} holds dates or durations; convert it to numbers, or leave it out."
             )
-        elif frame.iloc[:, position].nunique() > MOST_LEVELS:
+        elif column.nunique() > MOST_LEVELS:
             many_levels.append(position)
         else:
             few_levels.append(position)
@@ -73,12 +83,16 @@ def _as_one_step(steps: Steps) -> Any:
 
 
 def _encoder(text: pd.DataFrame, most_levels: int | None) -> Any:
-    """A missing value is a level of its own. The encoder takes NaN and None, but not pandas' NA."""
+    """A missing value is a level of its own."""
     steps: Steps = []
+    # The encoder takes neither pandas' NA nor a mix of text and numbers.
     if any(
-        value is pd.NA for _, column in text.items() for value in column[column.isna()].unique()
+        _has_pandas_na(column) or "mixed" in types.infer_dtype(column) for _, column in text.items()
     ):
-        fill = SimpleImputer(missing_values=pd.NA, strategy="constant", fill_value="(missing)")
-        steps.append(("fill", fill))
+        steps.append(("text", FunctionTransformer(methodcaller("astype", str))))
     encode = OneHotEncoder(handle_unknown="ignore", sparse_output=False, max_categories=most_levels)
     return _as_one_step([*steps, ("encode", encode)])
+
+
+def _has_pandas_na(column: pd.Series) -> bool:
+    return any(value is pd.NA for value in column[column.isna()].unique())

@@ -12,7 +12,7 @@ from tenfold.core.dataset import Dataset
 from tenfold.core.errors import InputError
 from tenfold.core.resample import Resample
 
-_ROW_INDICES_PER_BATCH = 4_000_000
+_NUMBERS_PER_BATCH = 16_000_000
 _MOST_PER_BATCH = 1024
 
 
@@ -27,9 +27,11 @@ def resamples(splitter: Any, data: Dataset, groups: Any = None) -> Iterator[Resa
         yield Resample(n_rows, _rows("test", test, n_rows), _rows("training", train, n_rows))
 
 
-def batches(stream: Iterator[Resample], n_rows: int, n_workers: int) -> Iterator[list[Resample]]:
+def batches(stream: Iterator[Resample], data: Dataset, n_workers: int) -> Iterator[list[Resample]]:
     """Cut the stream into batches that give every worker the same number of resamples."""
-    size = min(_MOST_PER_BATCH, _ROW_INDICES_PER_BATCH // n_rows)
+    n_classes = 0 if data.classes is None else len(data.classes)
+    # Each row brings an index, and perhaps a probability for each class.
+    size = min(_MOST_PER_BATCH, _NUMBERS_PER_BATCH // (data.n_rows * (2 + n_classes)))
     size = max(2, size // n_workers) * n_workers
     while batch := list(islice(stream, size)):
         yield batch

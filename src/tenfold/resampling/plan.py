@@ -49,7 +49,7 @@ class Plan:
 
     def batches(self, n_workers: int) -> Iterator[list[Resample]]:
         stream = map(self._admit, resamples(self._splitter, self._data, self._groups))
-        remaining = batches(stream, self._data.n_rows, n_workers)
+        remaining = batches(stream, self._data, n_workers)
         while batch := self._next(remaining):
             yield batch
         if not self.n_test:

@@ -64,6 +64,8 @@ def choose_splitter(cv: Any, data: Dataset, groups: Ints | None, seed: int) -> t
         cv = Scheme("kfold", folds=int(cv))
     if isinstance(cv, Scheme):
         return _build(cv, data, groups, seed)
+    if isinstance(cv, type):
+        raise InputError(f"cv must be an instance: write {cv.__name__}().")
     if not hasattr(cv, "split"):
         if not isinstance(cv, Iterable):
             raise InputError(
@@ -72,10 +74,16 @@ def choose_splitter(cv: Any, data: Dataset, groups: Ints | None, seed: int) -> t
         return ms.check_cv(cv), "the given splits"
     if type(cv) is ms.KFold and cv.n_splits == data.n_rows:
         return _build(Scheme("loo"), data, groups, seed)
-    if getattr(cv, "random_state", 0) is None and getattr(cv, "shuffle", True):
-        cv = copy.copy(cv)
-        cv.random_state = seed
+    cv = seeded(cv, seed)
     return cv, " ".join(repr(cv).split())
+
+
+def seeded(splitter: Any, seed: int) -> Any:
+    """A seeded copy, if the splitter is random and has no seed."""
+    if getattr(splitter, "random_state", 0) is None and getattr(splitter, "shuffle", True):
+        splitter = copy.copy(splitter)
+        splitter.random_state = seed
+    return splitter
 
 
 def _build(scheme: Scheme, data: Dataset, groups: Ints | None, seed: int) -> tuple[Any, str]:

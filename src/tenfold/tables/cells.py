@@ -13,9 +13,16 @@ MISSING = ("", "NA", "N/A", "n/a", "NaN", "nan", "NULL", "null", "#N/A", "?")
 _MISSING_NUMBER = {"-", "--", "–", ".", "none", "missing", "na", *map(str.lower, MISSING)}
 _SPACES = " \u00a0\u202f'"
 _WITH_UNIT = re.compile(r"[-+(]?(?:[$€£¥] ?-?[\d.,\s]+|[\d.,\s]+ ?[%$€£¥])\)?")
-_DATE = re.compile(r"(?:\d{1,4}[-/.](?:\d{1,2}|[A-Za-z]{3})[-/.]\d{2,4})(?:[ T].*)?")
+_MEASUREMENT = re.compile(r"[A-Z]{3} -?[\d.,]+|[<>-]?[\d.,]+ ?[^\W\d_]{0,6}")
+_MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
+_DATE = re.compile(
+    rf"(?:\d{{1,4}}[-/. ](?:\d\d?|{_MONTH})[-/. ]\d{{2,4}}|{_MONTH} \d\d?,? \d{{4}}"
+    r"|(?:19|20)\d\d-(?:0\d|1[012]))(?:[ T].*)?",
+    re.IGNORECASE,
+)
 # A column with at least this share of numbers was meant to hold nothing else.
 _MOSTLY = 0.8
+_MANY_VALUES = 20
 
 
 def _number_pattern(decimal: str, thousands: str) -> re.Pattern[str]:
@@ -36,6 +43,15 @@ def decimal_mark(cells: Iterable[str]) -> str | None:
     return "." if lead > 0 else "," if lead < 0 else None
 
 
+def refuse_unclear(cells: Iterable[str], mark: str, where: str) -> None:
+    for cell in map(str.strip, cells):
+        if mark in cell and all(pattern.fullmatch(cell) for pattern in _NUMBER.values()):
+            raise InputError(
+                f"In {where}, the {mark!r} in {cell!r} may mark decimals or thousands; "
+                "give the decimal mark with --decimal , or --decimal ."
+            )
+
+
 def typed(column: pd.Series, decimal: str | None, missing: Sequence[str]) -> pd.Series:
     """Numbers if the column holds them, and else text. A column of numbers never becomes text."""
     if pd.api.types.is_numeric_dtype(column):
@@ -49,18 +65,21 @@ def typed(column: pd.Series, decimal: str | None, missing: Sequence[str]) -> pd.
         [bool(_NUMBER[mark or "."].fullmatch(value)) for value in values], dtype=bool
     )
     if is_number.all() and values:
-        if mark is None and (unclear := next((value for value in values if "," in value), None)):
-            raise InputError(
-                f"In column {column.name!r}, the comma in {unclear!r} may mark decimals or "
-                "thousands; say which with --decimal , or --decimal ."
-            )
+        if mark is None:
+            refuse_unclear(values, ",", f"column {column.name!r}")
         return text.map({value: _to_number(value, mark or ".") for value in values}).astype(float)
 
     looks_numeric = [
         any(pattern.fullmatch(value) for pattern in (*_NUMBER.values(), _WITH_UNIT))
         for value in values
     ]
-    if counts[looks_numeric].sum() > _MOSTLY * counts.sum():
+    # Codes such as 3A or 36 months are few; measurements have many values.
+    measured = counts[
+        is_number | np.array([bool(_MEASUREMENT.fullmatch(value)) for value in values], dtype=bool)
+    ]
+    if counts[looks_numeric].sum() > _MOSTLY * counts.sum() or (
+        len(measured) > _MANY_VALUES and 2 * measured.sum() > counts.sum()
+    ):
         raise InputError(
             f"Column {column.name!r} holds numbers but also {values[is_number.argmin()]!r}; "
             "correct that, mark it missing with --na, or list the column in --categorical."

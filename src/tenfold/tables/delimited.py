@@ -8,7 +8,8 @@ import lzma
 import warnings
 import zlib
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
+from contextlib import suppress
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -18,7 +19,7 @@ import clevercsv
 import pandas as pd
 
 from tenfold.core.errors import InputError
-from tenfold.tables.cells import MISSING, decimal_mark
+from tenfold.tables.cells import MISSING, decimal_mark, refuse_unclear
 
 MOST_BYTES = 2 * 1024**3
 _OPENERS: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
@@ -26,9 +27,12 @@ _LINES_SAMPLED, _CHARACTERS_SNIFFED = 200, 20_000
 
 
 def read_delimited(
-    path: Path, missing: Sequence[str], decimal: str | None
+    path: Path, missing: Sequence[str], decimal: str | None, verbatim: Collection[str]
 ) -> tuple[pd.DataFrame, str | None]:
-    """The frame, and the file's decimal mark if it shows one."""
+    """The frame, and the file's decimal mark if it shows one.
+
+    Columns named in `verbatim`, in folded case, stay text even if they look like numbers.
+    """
     lines = io.StringIO(_text(path), newline=None)
     sample = list(islice(lines, _LINES_SAMPLED))
     delimiter = _delimiter(sample)
@@ -37,7 +41,11 @@ def read_delimited(
         rows = [(row, reader.line_num) for row in reader]
         header_at = _find_header([row for row, _ in rows], path)
         names = _names(rows[header_at][0])
-        decimal = decimal or decimal_mark(cell for row, _ in rows[header_at + 1 :] for cell in row)
+        cells = [cell for row, _ in rows[header_at + 1 :] for cell in row]
+        decimal = decimal or decimal_mark(cells)
+        # Semicolons are what spreadsheets use where a point marks thousands.
+        if decimal is None and delimiter == ";":
+            refuse_unclear(cells, ".", str(path))
         lines.seek(0)
         with warnings.catch_warnings():
             # Left as a warning, it would mean that cells past the last heading are dropped.
@@ -49,6 +57,7 @@ def read_delimited(
                 header=None,
                 names=names,
                 index_col=False,
+                dtype={name: str for name in names if name.casefold() in verbatim},
                 decimal=decimal or ".",
                 na_values=[*MISSING, *missing],
                 keep_default_na=False,
@@ -62,7 +71,39 @@ def read_delimited(
         raise InputError(f"{path} cannot be read as a table: {cause}.") from error
     blank = [name for name, cell in zip(names, rows[header_at][0], strict=True) if not cell.strip()]
     frame = frame.drop(columns=[name for name in blank if frame[name].isna().all()])
+    _refuse_swallowed_rows(frame, delimiter, len(names), path)
+    # pandas pads a short row, which shifts its cells if the one missing is not the last.
+    if frame.iloc[:, -1].hasnans:
+        lines.seek(0)
+        _refuse_short_rows(lines, delimiter, header_at, names.index(frame.columns[-1]) + 1, path)
     return frame.dropna(how="all"), decimal
+
+
+def _refuse_swallowed_rows(frame: pd.DataFrame, delimiter: str, width: int, path: Path) -> None:
+    """Two stray quotes make one cell of everything between them."""
+    for name, column in frame.items():
+        for cell in () if pd.api.types.is_numeric_dtype(column) else map(str, column.unique()):
+            n_breaks, n_delimiters = cell.count("\n"), cell.count(delimiter)
+            is_prose = f"{delimiter} " in cell
+            if n_breaks and n_delimiters == n_breaks * (width - 1) and not is_prose:
+                raise InputError(
+                    f"In {path}, a stray quote in column {name!r} joins {n_breaks + 1} lines "
+                    "into one cell; remove it."
+                )
+
+
+def _refuse_short_rows(
+    lines: io.StringIO, delimiter: str, header_at: int, width: int, path: Path
+) -> None:
+    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
+    # A cell too long for this reader is no fault in the file.
+    with suppress(csv.Error):
+        for row in islice(reader, header_at, None):
+            if len(row) < width and sum(map(bool, row)) > 1:
+                raise InputError(
+                    f"Line {reader.line_num} of {path} has {len(row)} cells where the header has "
+                    f"{width}; keep a separator for each empty cell."
+                )
 
 
 def _text(path: Path) -> str:

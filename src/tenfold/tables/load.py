@@ -9,13 +9,9 @@ import pandas as pd
 from tenfold.core.errors import InputError, listing, unknown
 from tenfold.core.summary import Note
 from tenfold.tables.bundled import BUNDLED, TARGET, read_bundled
-from tenfold.tables.cells import as_text, holds_dates, one_spelling, typed
+from tenfold.tables.cells import as_text, one_spelling, typed
 from tenfold.tables.delimited import read_delimited
-
-# In fewer rows, a real measurement can be distinct and in order by chance.
-_FEWEST_ROWS_TO_JUDGE = 20
-_TOTALS = {"total", "totals", "grand total", "sum", "mean", "average"}
-_MOST_FOOTER_ROWS = 10
+from tenfold.tables.left_out import why_unusable, without_footer
 
 
 @dataclass(frozen=True)
@@ -61,7 +57,7 @@ def load_table(source: str, reading: Reading) -> LoadedTable:
             return as_text(frame[name], reading.missing)
         return typed(frame[name], decimal, reading.missing)
 
-    frame, notes = _without_footer(frame)
+    frame, notes = without_footer(frame)
     y = column(target)
     if n_unlabelled := int(y.isna().sum()):
         notes.append(
@@ -79,7 +75,7 @@ def load_table(source: str, reading: Reading) -> LoadedTable:
     names = wanted or [name for name in frame.columns if name not in (target, groups, weights)]
     features = {name: column(name)[labelled] for name in names if name not in dropped}
     for name, values in list(features.items()):
-        if not wanted and name not in categorical and (reason := _why_unusable(values)):
+        if not wanted and name not in categorical and (reason := why_unusable(values)):
             del features[name]
             notes.append(Note("column-left-out", f"Left out column {name!r}, which {reason}."))
     if not features:
@@ -97,21 +93,9 @@ def _read(source: str, reading: Reading) -> tuple[pd.DataFrame, str | None, str 
         return read_bundled(source), None, TARGET
     if not path.exists():
         raise InputError(f"There is no file {source!r}, nor is it one of {listing(BUNDLED)}.")
-    return *read_delimited(path, reading.missing, reading.decimal), None
-
-
-def _without_footer(frame: pd.DataFrame) -> tuple[pd.DataFrame, list[Note]]:
-    """Drop totals and remarks under the table, which start with text found in no other row."""
-    notes: list[Note] = []
-    while len(frame) > 1 and len(notes) < _MOST_FOOTER_ROWS:
-        first, *others = frame.iloc[-1]
-        if not isinstance(first, str) or (frame.iloc[:, 0] == first).sum() > 1:
-            break
-        if not (first.strip(" :").lower() in _TOTALS or pd.isna(others).all()):
-            break
-        notes.append(Note("rows-left-out", f"Left out the row {first!r} under the table."))
-        frame = frame.iloc[:-1]
-    return frame, notes
+    named = [*reading.categorical, reading.groups or ""]
+    verbatim = {name.strip().casefold() for text in named for name in (text, *text.split(","))}
+    return *read_delimited(path, reading.missing, reading.decimal, verbatim), None
 
 
 def _split(given: Sequence[str], frame: pd.DataFrame) -> list[str]:
@@ -127,19 +111,3 @@ def _find(name: str, frame: pd.DataFrame) -> str:
     if len(alike) != 1:
         raise unknown("column", name, frame.columns)
     return alike[0]
-
-
-def _why_unusable(values: pd.Series) -> str | None:
-    if values.isna().all():
-        return "is empty"
-    if holds_dates(values):
-        return "holds dates"
-    if len(values) < _FEWEST_ROWS_TO_JUDGE or values.hasnans or not values.is_unique:
-        return None
-    if values.dtype == object:
-        return "is different in every row, like an identifier"
-    # In a file sorted by its target, a counter would give the target away.
-    in_order = values.is_monotonic_increasing or values.is_monotonic_decreasing
-    if (values % 1 == 0).all() and (in_order or values.max() - values.min() < len(values)):
-        return "numbers the rows"
-    return None

@@ -12,6 +12,7 @@ from tenfold.core.dataset import Dataset
 from tenfold.core.errors import InputError
 from tenfold.core.predictions import Model
 from tenfold.models.named import named_model, task_of
+from tenfold.resampling.schemes import seeded
 
 
 def by_name(models: Any) -> dict[str, Any]:
@@ -62,12 +63,11 @@ def prepare(
     model: Any, task: str, data: Dataset, params: Mapping[str, Any] | None, seed: int
 ) -> Model:
     estimator = named_model(model, task, data.X) if isinstance(model, str) else clone(model)
-    unseeded = [
-        name
-        for name, value in estimator.get_params().items()
-        if name.rpartition("__")[2] == "random_state" and value is None
-    ]
-    estimator.set_params(**dict.fromkeys(unseeded, seed))
+    for name, value in estimator.get_params().items():
+        if name.rpartition("__")[2] == "random_state" and value is None:
+            estimator.set_params(**{name: seed})
+        elif hasattr(value, "get_n_splits"):
+            estimator.set_params(**{name: seeded(value, seed)})
     routes = [] if data.weights is None else _weight_routes(estimator, required=True)
     return Model(estimator, {**dict.fromkeys(routes, data.weights), **(params or {})})
 
@@ -95,6 +95,8 @@ def _weight_routes(estimator: Any, required: bool) -> list[str]:
     # A search or a target transformer hands its keyword arguments on to the model inside.
     inner = getattr(estimator, "estimator", getattr(estimator, "regressor", None))
     hands_on = any(has_fit_parameter(estimator, name) for name in ("params", "fit_params"))
+    if hands_on and hasattr(estimator, "estimators"):
+        return ["sample_weight"]
     if required and hands_on and inner is not None:
         return _weight_routes(inner, required)
     if required:

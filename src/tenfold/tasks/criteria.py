@@ -11,6 +11,7 @@ from tenfold.core.errors import InputError, unknown
 from tenfold.metrics.builtin import METRICS
 from tenfold.metrics.scorers import takes_weights
 
+_RANKINGS = ("roc_auc", "average_precision")
 _FOR_MANY_CLASSES = {"roc_auc": "roc_auc_ovr", "average_precision": "roc_auc_ovr"}
 
 
@@ -29,9 +30,14 @@ def choose_scorers(scoring: Any, task: str, data: Dataset, leaves_one_out: bool)
         raise InputError("scoring names no metric.")
     for name, scorer in scoring.items():
         if isinstance(scorer, str):
-            _check_metric(scorer, task, data, leaves_one_out)
+            _check_metric(scorer, task, data)
         else:
             _check_callable(name, scorer, data)
+        # A scorer's text names its metric.
+        if leaves_one_out and any(ranking in str(scorer) for ranking in _RANKINGS):
+            raise InputError(
+                f"{name!r} ranks the rows of a test set, and leave-one-out has only one; use folds."
+            )
     return dict(scoring)
 
 
@@ -60,7 +66,7 @@ def _defaults(task: str, data: Dataset, leaves_one_out: bool) -> list[str]:
     return ["accuracy", "balanced_accuracy", *(["roc_auc"] if ranks else [])]
 
 
-def _check_metric(name: str, task: str, data: Dataset, leaves_one_out: bool) -> None:
+def _check_metric(name: str, task: str, data: Dataset) -> None:
     if name not in get_scorer_names():
         raise unknown("metric", name, [*METRICS, *sorted({*get_scorer_names()} - {*METRICS})])
     if name not in METRICS:
@@ -72,10 +78,6 @@ def _check_metric(name: str, task: str, data: Dataset, leaves_one_out: bool) -> 
         raise InputError(
             f"{name!r} needs two classes, but the target has {len(data.classes)}; "
             f"try {_FOR_MANY_CLASSES.get(name, f'{name}_macro')!r}."
-        )
-    if metric.across_fits == "never" and leaves_one_out:
-        raise InputError(
-            f"{name!r} ranks the rows of a test set, and leave-one-out has only one; use folds."
         )
 
 

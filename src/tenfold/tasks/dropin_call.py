@@ -81,6 +81,12 @@ class Call:
             classes, codes = encode("y", np.asarray(y))
             if codes.min() < 0 or type_of_target(classes) not in ("binary", "multiclass"):
                 raise Declined
+            # scikit-learn warns of so many classes, as it does of groups that a splitter ignores.
+            if 2 * len(classes) > len(codes) or (
+                type(self._options["cv"]) is model_selection.LeaveOneOut
+                and self._options["groups"] is not None
+            ):
+                raise Declined
         except (ValueError, TypeError, AttributeError, IndexError) as error:
             raise Declined from error
         return Dataset(X, y, codes, classes)
@@ -102,7 +108,7 @@ class Call:
         splitter = model_selection.check_cv(cv, data.y, classifier=True)
         stream = resamples(splitter, data, self._options["groups"])
         try:
-            for batch in batches(stream, data.n_rows, count_threads(n_jobs)):
+            for batch in batches(stream, data, count_threads(n_jobs)):
                 fits = list(engine.run(batch))
                 if any(fit.error is not None for fit in fits):
                     raise Declined

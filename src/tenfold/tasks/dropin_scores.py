@@ -70,4 +70,4 @@ def _built_in_agrees(scorer: Any, classes: Array) -> bool:
 def _has_every_class(batch: Batch, in_predictions_too: bool) -> Mask:
     n_seen = np.array([0 if part.seen is None else len(part.seen) for part in batch.parts])
     complete = (n_seen == batch.n_classes) & (batch.actual_totals.min(axis=1) > 0)
-    return complete & (batch.predicted_totals.min(axis=1) > 0) if in_predictions_too else complete
+    return complete & (batch.class_totals[1].min(axis=1) > 0) if in_predictions_too else complete

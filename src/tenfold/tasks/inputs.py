@@ -57,7 +57,7 @@ def checked_dataset(X: Any, y: Any, task: str, sample_weight: Any) -> Dataset:
         raise InputError("The target has infinite values; remove those rows.")
     if values.ndim > 1:
         return Dataset(X, y if hasattr(y, "shape") else values, None, None, weights)
-    y = y if isinstance(y, pd.Series) and y.dtype == values.dtype else values
+    y = y if isinstance(y, pd.Series) and y.dtype == values.dtype != object else values
     if task == "regression":
         if values.min() == values.max():
             raise InputError(f"The target is always {values[0]}, so there is nothing to predict.")
@@ -104,7 +104,13 @@ def _values(column: Any) -> Array:
     if values.ndim == 2 and values.shape[1] == 1:
         values = values[:, 0]
     if values.dtype == object and values.ndim == 1:
-        return pd.Series(values, dtype=object).infer_objects().to_numpy()
+        series = pd.Series(values, dtype=object)
+        match pd.api.types.infer_dtype(series):
+            case "decimal":
+                series = series.astype(float)
+            case "interval" | "period":
+                series = series.map(str, na_action="ignore")
+        return series.infer_objects().to_numpy()
     return values
 
 

@@ -1,6 +1,6 @@
 """What a reader must know to trust the scores, each thing said once."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
@@ -26,13 +26,23 @@ def about_classes(data: Dataset) -> Iterator[Note]:
         )
 
 
+def about_pooling(metrics: Sequence[str], data: Dataset) -> Iterator[Note]:
+    if metrics:
+        fault = "vary too little" if data.classes is None else "lack a class"
+        yield Note(
+            "pooled-score",
+            f"Some test sets {fault}, so all held-out predictions are scored together for "
+            f"{', '.join(metrics)}.",
+        )
+
+
 def about_undefined(undefined: Mapping[str, Mask]) -> Iterator[Note]:
     for metric, where in undefined.items():
         if where.any():
             yield Note(
                 "undefined-score",
                 f"{metric} is undefined on {where.sum()} of {len(where)} resamples, as when the "
-                "test rows lack a class; they are left out for every model.",
+                "test rows are all alike; they are left out for every model.",
             )
 
 

@@ -1,12 +1,13 @@
 """What `evaluate` and `compare` return."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from tenfold.core.arrays import Floats
 from tenfold.core.errors import FitError, InputError, unknown
 from tenfold.core.summary import Estimate, ModelSummary, Note, Summary
 from tenfold.inference.reduce import Inference
@@ -102,7 +103,8 @@ class Comparison(_Result, Mapping[str, Evaluation]):
     """Several models on the same resamples: a mapping from each name to its `Evaluation`."""
 
     _evaluations: Mapping[str, Evaluation]
-    _inference: Inference = field(kw_only=True)
+    _samples: Mapping[str, Mapping[str, Floats]]
+    _inference: Inference
 
     def __getitem__(self, name: str) -> Evaluation:
         return self._evaluations[name]
@@ -125,7 +127,8 @@ class Comparison(_Result, Mapping[str, Evaluation]):
         values = [self[name].estimate(metric).value for name in (first, second)]
         if self._inference.kind == "leave-one-out":
             return Estimate(values[0] - values[1], None, None, "pooled")
-        differences = (self[first].scores[metric] - self[second].scores[metric]).dropna().to_numpy()
+        differences = self._samples[first][metric] - self._samples[second][metric]
+        differences = differences[~np.isnan(differences)]
         if not len(differences):
             raise InputError(f"{first} and {second} have {metric} scores on no common resample.")
         estimate = self._inference.difference(differences)

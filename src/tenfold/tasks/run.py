@@ -35,6 +35,7 @@ class Run:
         self._engine: Engine | None = None
         self._data = data
         self._scores: list[dict[str, Floats]] = []
+        self._totals: list[dict[str, Floats]] = []
         self._kept: list[Predictions] | None = [] if pooled else None
 
     @property
@@ -66,10 +67,18 @@ class Run:
         self._scores.append(scores)
         if self._kept is not None and parts:
             self._kept.append(self._as_one(parts))
+        elif parts and self.scoring.of_totals:
+            self._totals.append(self.scoring.totals(parts))
         self.seconds += working_time() - started
 
     def scores(self, name: str) -> Floats:
         return np.concatenate([scores[name] for scores in self._scores])
+
+    def totals(self, name: str) -> Floats | None:
+        """For a metric of totals, those of each resample that was fitted."""
+        if not self._totals or name not in self._totals[0]:
+            return None
+        return np.concatenate([totals[name] for totals in self._totals], axis=1)
 
     def pooled_scores(self) -> dict[str, float]:
         """The scores of all kept predictions taken as one test set."""
@@ -80,7 +89,7 @@ class Run:
 
     def _scores_one_row(self, name: str) -> bool:
         metric = self.scoring.builtin.get(name)
-        return metric.across_fits == "mean" if metric else name not in self.scoring.reads
+        return metric.is_row_mean if metric else name not in self.scoring.reads
 
     def _score(self, parts: Sequence[Predictions], names: Sequence[str]) -> dict[str, Floats]:
         with warnings.catch_warnings(record=True) as caught:

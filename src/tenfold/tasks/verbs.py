@@ -92,6 +92,10 @@ def compare(
         Called after each fit with the model's name, its fits so far, and the total if known.
     """
     _check_options(level, task, random_state, n_jobs, engine)
+    if not (params is None or isinstance(params, Mapping)):
+        raise InputError(
+            f"params must be a dict of arguments for fit, not {type(params).__name__}."
+        )
     seed = int(np.random.default_rng().integers(2**31)) if random_state is None else random_state
     named = candidates.by_name(models)
     X = inputs.checked_features(X)

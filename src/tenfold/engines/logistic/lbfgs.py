@@ -12,11 +12,13 @@ from tenfold.engines.logistic.objective import Problem, evaluate
 _MEMORY = 10
 _EPSILON = float(np.finfo(np.float64).eps)
 _SMALLEST_GAIN = 64 * _EPSILON
+# To gain nothing on a steeper slope than this is to be stuck, at a point set by rounding.
+_STEEPEST_STOP = 1e-4
 
 
 @exact
 def minimize(problem: Problem, point: Floats, tol: float, most_steps: int) -> int:
-    """Move `point` until the fit would stop. Returns the steps taken, or -1 if it did not stop."""
+    """Move `point` until the fit would stop. Returns the steps taken, or -1 if unconverged."""
     size = len(point)
     gradient, direction = np.empty(size), np.empty(size)
     moves, changes = np.empty((_MEMORY, size)), np.empty((_MEMORY, size))
@@ -36,7 +38,7 @@ def minimize(problem: Problem, point: Floats, tol: float, most_steps: int) -> in
         if math.isnan(value):
             break
         if old_value - value <= _SMALLEST_GAIN * max(abs(old_value), abs(value), 1.0):
-            return n_steps + 1
+            return n_steps + 1 if _largest(gradient) <= max(tol, _STEEPEST_STOP) else -1
 
         slot = n_steps % _MEMORY
         for index in range(size):

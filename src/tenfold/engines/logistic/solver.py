@@ -23,6 +23,10 @@ from tenfold.engines.table import Declined, Fold
 _SAFE_SHARE_OF_MAX_ITER = 0.9
 # SciPy's cap on evaluations of the loss is 15,000.
 _MOST_STEPS = 10_000
+# Two descents that round differently drift apart with each step. Both still end within `tol`, which
+# is close enough unless that is tight, or the rounding is single precision's.
+_TIGHT_TOL, _MOST_STEPS_IF_TIGHT = 1e-6, 150
+_SINGLE_TOL, _MOST_STEPS_IF_SINGLE, _LARGEST_IF_SINGLE = 1e-4, 100, 20
 
 
 class LogisticSolver(Solver):
@@ -40,15 +44,22 @@ class LogisticSolver(Solver):
     }
 
     def prepare(self, whole: Fold) -> None:
+        tol = self.estimator.tol
+        self._most_steps = min(int(_SAFE_SHARE_OF_MAX_ITER * self.estimator.max_iter), _MOST_STEPS)
+        if tol < _TIGHT_TOL:
+            self._most_steps = min(self._most_steps, _MOST_STEPS_IF_TIGHT)
+        if self.table.single:
+            self._most_steps = min(self._most_steps, _MOST_STEPS_IF_SINGLE)
+            if tol < _SINGLE_TOL or self._largest_column(whole) > _LARGEST_IF_SINGLE:
+                raise Declined("in float32, the fit depends on rounding at this scale or tol")
         self._design = lay_out(self.table)
 
     def solve(self, fold: Fold) -> Responses:
         problem = self._problem(fold)
         point = np.zeros((problem.n_outputs, len(problem.factor) + 1))
-        most_steps = min(int(_SAFE_SHARE_OF_MAX_ITER * self.estimator.max_iter), _MOST_STEPS)
-        n_steps = minimize(problem, point.reshape(-1), float(self.estimator.tol), most_steps)
+        n_steps = minimize(problem, point.reshape(-1), float(self.estimator.tol), self._most_steps)
         if n_steps < 0:
-            raise Declined("the fit does not converge well within max_iter")
+            raise Declined("the fit converges too slowly to retrace, or not within max_iter")
 
         shift = self.table.origin - problem.offset
         values = _decide(self.table.matrix, fold.rows, shift, problem.factor, point)
@@ -63,6 +74,12 @@ class LogisticSolver(Solver):
                 np.column_stack([1 - shares, shares]) if is_binary else shares
             )
         return responses
+
+    def _largest_column(self, whole: Fold) -> float:
+        """The root mean square of the largest column, as the model sees it."""
+        matrix, columns = self.table.matrix, whole.columns
+        seen = matrix if columns is None else (matrix - columns.shift) * columns.factor
+        return float(np.sqrt(np.einsum("ij,ij->j", seen, seen).max() / len(seen)))
 
     def _problem(self, fold: Fold) -> Problem:
         labels, seen, weights = self.table.labels, fold.seen, fold.weights()

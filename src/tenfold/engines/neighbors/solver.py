@@ -26,6 +26,10 @@ _SEARCHES_PER_ROW_WORTH_LISTS = 2
 _MOST_LISTED = 32_000_000
 _PLACES_AT_ONCE = 1_000_000
 _ROWS_LISTED_AT_ONCE = 2048
+_MOST_COLUMNS_FOR_TREE = 15
+# Squared distances under this share of a row's squared norm keep fewer than four digits there.
+_ROUNDING_ZONE = 1e4 * float(np.finfo(np.float64).eps)
+_MOST_BLURRED = 0.01
 
 
 class NeighborsSolver(Solver):
@@ -49,6 +53,10 @@ class NeighborsSolver(Solver):
             np.ones(table.matrix.shape[1]) if whole.columns is None else whole.columns.factor
         )
         self._index = build_index(table.matrix, table.origin, self._factor)
+        shift = 0.0 if whole.columns is None else whole.columns.shift
+        self._rounding_zones = _ROUNDING_ZONE * np.square(
+            (table.matrix - shift) * self._factor
+        ).sum(axis=1)
         self._lists: Nearest | None = None
         self._n_queries = 0
 
@@ -71,11 +79,21 @@ class NeighborsSolver(Solver):
         step = max(1, _PLACES_AT_ONCE // self._k)
         for first in range(0, len(fold.rows), step):
             nearest = self._nearest(fold, fold.rows[first : first + step])
+            self._check_rounding(fold, fold.rows[first : first + step], nearest.distances[:, 0])
             if by_distance:
                 # Summed in one order, whichever way the neighbours were found.
                 sort_nearest_first(nearest)
             vote(nearest, self.table.labels, by_distance, shares[first : first + step])
         return self.from_votes(fold, shares)
+
+    def _check_rounding(self, fold: Fold, queries: Ints, kth_distances: Floats) -> None:
+        """scikit-learn's brute search expands distances about zero, losing digits far from it."""
+        n_columns = len(self._factor) if fold.columns is None else fold.columns.kept.sum()
+        is_wide = n_columns > _MOST_COLUMNS_FOR_TREE or self._k >= fold.n_train // 2
+        if self.estimator.algorithm == "brute" or (self.estimator.algorithm == "auto" and is_wide):
+            is_blurred = (kth_distances > 0) & (kth_distances < self._rounding_zones[queries])
+            if np.count_nonzero(is_blurred) > _MOST_BLURRED * len(queries):
+                raise Declined("the neighbours depend on rounding, as they can on unscaled columns")
 
     def _nearest(self, fold: Fold, queries: Ints) -> Nearest:
         matrix, columns = self.table.matrix, fold.columns

@@ -1,13 +1,14 @@
 """SVC, one pair of classes at a time, each fit starting from the pair's fit on all rows."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from itertools import combinations
 from typing import ClassVar
 
 import numpy as np
 
 from tenfold.core.arrays import Floats
+from tenfold.core.resample import Resample
 from tenfold.engines import parameters as allow
 from tenfold.engines.solver import Responses, Solver
 from tenfold.engines.svm.pair import Anchor, Pair, decide, fit_anchor
@@ -55,14 +56,18 @@ class SvmSolver(Solver):
             np.flatnonzero(table.labels == label) for label in range(len(table.classes))
         ]
         self._anchors: dict[tuple[int, int], Anchor | None] = {}
-        if len(self.table.labels) * len(self._by_class) > _MOST_ANCHORED:
+        self._whole_bounds = self._bounds(whole)
+
+    def expect(self, batch: Sequence[Resample]) -> None:
+        bounds = self._whole_bounds
+        is_wanted = any(one.n_train >= _LEAST_SHARE_FOR_ANCHOR * len(bounds) for one in batch)
+        if self._anchors or not is_wanted or len(bounds) * len(self._by_class) > _MOST_ANCHORED:
             return
-        bounds = self._bounds(whole)
 
         def fit(classes: tuple[int, int]) -> Anchor | None:
             pair = self._pair(*classes)
-            points = self._space.points(pair.rows, bounds[pair.rows], self._tol)
             try:
+                points = self._space.points(pair.rows, bounds[pair.rows], self._tol)
                 return fit_anchor(points, pair, bounds[pair.rows], self._tol)
             except Declined:
                 return None

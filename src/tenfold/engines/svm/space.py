@@ -13,6 +13,8 @@ _ROUNDING = float(np.finfo(np.float32).eps)
 # scikit-learn stores kernel values in single precision. Past this much error in decision values,
 # its answer depends on its path through that rounding.
 _MOST_ROUNDING_ERROR = 0.05
+_FARTHEST_FROM_ZERO = _ROUNDING / float(np.finfo(np.float64).eps)
+_UNSCALED = "the fit depends on rounding, as it can on unscaled columns"
 
 
 class Features:
@@ -53,6 +55,9 @@ class Space:
     def __init__(self, svc: Any, features: Features, gamma: float) -> None:
         self.gamma = gamma
         if svc.kernel == "rbf":
+            # scikit-learn expands distances about zero, where columns far from it lose digits.
+            if gamma * np.square(features.origin).sum() > _FARTHEST_FROM_ZERO:
+                raise Declined(_UNSCALED)
             self.exact = make_points(features.matrix - features.origin, math.sqrt(gamma), RBF, 0.0)
             # A squared distance is the small difference of two norms, so it has their rounding.
             self._sizes = np.ones(len(features.matrix))
@@ -80,7 +85,7 @@ class Space:
         if _rounding_error(self._sizes[rows], bounds) > _MOST_ROUNDING_ERROR or (
             error * _ROUNDING**1.25 > tol
         ):
-            raise Declined("the fit depends on rounding, as it can on unscaled columns")
+            raise Declined(_UNSCALED)
         return self.exact
 
 
