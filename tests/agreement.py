@@ -1,6 +1,7 @@
 """Awkward seeded tables, and a fast engine's fits beside those of `refit`."""
 
 import numpy as np
+from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import KFold, LeaveOneOut, ShuffleSplit
 
 from tenfold import BootstrapSplit
@@ -87,6 +88,12 @@ def weight_params(estimator, weights):
 
 def leave_out(rows, n_rows):
     return [Resample(n_rows, np.array([row], dtype=np.intp)) for row in rows]
+
+
+def logistic(C, **settings):
+    """scikit-learn 1.10 replaces C by its inverse, alpha."""
+    penalty = {"alpha": 1 / C} if hasattr(LogisticRegression(), "alpha") else {"C": C}
+    return LogisticRegression(**penalty, **settings)
 
 
 def pick(rng, *choices):

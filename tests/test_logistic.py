@@ -1,6 +1,14 @@
 import numpy as np
 import pytest
-from agreement import QUIRKS, awkward_table, fast_and_refit, mixed_resamples, pick, weight_params
+from agreement import (
+    QUIRKS,
+    awkward_table,
+    fast_and_refit,
+    logistic,
+    mixed_resamples,
+    pick,
+    weight_params,
+)
 from sklearn.datasets import load_breast_cancer
 from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
@@ -17,7 +25,7 @@ RESPONSES = ["predict", "predict_proba", "decision_function"]
 def test_stops_where_scikit_learn_stops(seed, quirk):
     rng = np.random.default_rng([seed, len(quirk)])
     X, y = awkward_table(seed, quirk)
-    model = LogisticRegression(
+    model = logistic(
         C=pick(rng, 0.01, 1.0, 10.0),
         tol=pick(rng, 1e-2, 1e-4, 1e-10) if quirk != "float32" else 1e-4,
         fit_intercept=pick(rng, True, True, False),
@@ -33,9 +41,7 @@ def test_stops_where_scikit_learn_stops(seed, quirk):
     atol = 2e-2 if quirk == "float32" else 1e-4
     batch = mixed_resamples(X, y, seed)
     params = weight_params(model, weights)
-    fits = list(fast_and_refit(model, X, y, RESPONSES, batch, params, may_decline=True))
-    assert len(fits) >= 7, "of 10 resamples, only a slow descent to a tight tol may be refitted"
-    for _, ours, theirs in fits:
+    for _, ours, theirs in fast_and_refit(model, X, y, RESPONSES, batch, params):
         for response in RESPONSES[1:]:
             assert ours[response].dtype == theirs[response].dtype
             np.testing.assert_allclose(ours[response], theirs[response], rtol=0, atol=atol)
@@ -49,7 +55,7 @@ def test_stops_where_scikit_learn_stops(seed, quirk):
 def test_line_search_takes_the_same_steps_when_the_first_is_far_off(seed, scale):
     X, y = awkward_table(seed, "plain")
     X = X[:, :2] * scale
-    model = LogisticRegression(C=1 / scale**2, fit_intercept=False, tol=1e-2 * scale)
+    model = logistic(C=1 / scale**2, fit_intercept=False, tol=1e-2 * scale)
     batch = mixed_resamples(X, y, seed)
     for _, ours, theirs in fast_and_refit(model, X, y, ["decision_function"], batch):
         np.testing.assert_allclose(
@@ -66,6 +72,15 @@ def test_a_fit_that_stops_short_gets_scikit_learns_number_and_a_note():
     assert result.engine == "refit"
     assert "max_iter" in result.why_refit
     assert [note.code for note in result.notes] == ["not-converged"]
+
+
+@pytest.mark.skipif(not hasattr(LogisticRegression(), "alpha"), reason="C is deprecated from 1.10")
+def test_the_deprecated_c_keeps_its_engine_and_its_warning():
+    X, y = awkward_table(0, "plain")
+    with pytest.warns(FutureWarning, match="'C' was deprecated"):
+        result = tenfold.evaluate(LogisticRegression(C=0.1), X, y, cv=3)
+    assert result.engine == "logistic"
+    assert result.scores.equals(tenfold.evaluate(logistic(C=0.1), X, y, cv=3).scores)
 
 
 def test_vector_exp_and_log_are_accurate_to_rounding():

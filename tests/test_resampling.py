@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 import sklearn
+from agreement import logistic
 from sklearn import model_selection as ms
 from sklearn.datasets import load_iris
-from sklearn.linear_model import LogisticRegression
 from sklearn.tree import DecisionTreeClassifier
 
 import tenfold
@@ -132,7 +132,7 @@ def test_bootstrap_errors(options, y, message):
 def test_every_splitter_gives_scikit_learns_scores(splitter, grouped):
     X, y = load_iris(return_X_y=True)
     rows = np.random.default_rng(0).permutation(150)[:75]
-    X, y, model = X[rows], y[rows], LogisticRegression(max_iter=1000, C=0.1)
+    X, y, model = X[rows], y[rows], logistic(max_iter=1000, C=0.1)
     options = {"cv": splitter, "groups": np.arange(75) % 5 if grouped else None}
     expected = ms.cross_val_score(model, X, y, **options)
     np.testing.assert_allclose(tenfold.cross_val_score(model, X, y, **options), expected)

@@ -5,7 +5,7 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
-from agreement import awkward_table
+from agreement import awkward_table, logistic
 from scipy import sparse
 from sklearn import metrics
 from sklearn import model_selection as ms
@@ -165,7 +165,7 @@ def test_log_loss_is_finite_when_training_lacks_a_class():
 def test_the_positive_class_is_the_rarer_unless_chosen(positive, label):
     y, model = (
         np.where(X[:, 0] > np.quantile(X[:, 0], 0.7), "rare", "usual"),
-        LogisticRegression(C=0.05),
+        logistic(C=0.05),
     )
     result = tenfold.evaluate(model, X, y, cv=FOLDS, scoring="f1", positive=positive)
     scorer = metrics.make_scorer(metrics.f1_score, pos_label=label)
@@ -188,7 +188,7 @@ def test_any_scorer_runs_on_either_engine(engine):
 @pytest.mark.parametrize("engine", ["auto", "refit"])
 def test_weights_reach_the_scaler_the_model_and_the_score(engine):
     weights = np.random.default_rng(0).exponential(size=120)
-    model = make_pipeline(StandardScaler(), LogisticRegression(C=0.1))
+    model = make_pipeline(StandardScaler(), logistic(C=0.1))
     result = tenfold.evaluate(
         model, X, Y, cv=FOLDS, sample_weight=weights, scoring="neg_log_loss", engine=engine
     )

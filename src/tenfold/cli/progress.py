@@ -15,13 +15,13 @@ from rich.progress import (
 )
 from rich.text import Text
 
-from tenfold.engines.compiling import compile_clock
+from tenfold.engines.compiling import compiling
 from tenfold.tasks import verbs
 
 
 class _Compiling(ProgressColumn):
     def render(self, task: Task) -> Text:
-        waits = compile_clock.running and not task.finished
+        waits = compiling.running and not task.finished
         return Text("compiling, on first use only" if waits else "", "dim")
 
 

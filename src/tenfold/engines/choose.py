@@ -19,6 +19,7 @@ from sklearn.tree import DecisionTreeClassifier
 from tenfold.core.arrays import Floats
 from tenfold.core.predictions import Fit
 from tenfold.core.resample import Resample
+from tenfold.engines.compiling import loading
 from tenfold.engines.refit import Job, RefitEngine
 from tenfold.engines.table import Declined, Table
 
@@ -65,12 +66,13 @@ def fast_engine(job: Job, n_jobs: int | None) -> Engine:
         raise Declined(f"the scorer {next(iter(request.scorers))!r} needs the fitted estimator")
 
     # Numba takes a while to import, and only this path needs it.
-    from tenfold.engines.after_transformers import fit_after_transformers
-    from tenfold.engines.fast import FastEngine, SharedWork
-    from tenfold.engines.stage import Stage
+    with loading.timing():
+        from tenfold.engines.after_transformers import fit_after_transformers
+        from tenfold.engines.fast import FastEngine, SharedWork
+        from tenfold.engines.stage import Stage
 
-    package, solver_name = _FAMILIES[type(final)]
-    family = getattr(import_module(f"tenfold.engines.{package}.solver"), solver_name)
+        package, solver_name = _FAMILIES[type(final)]
+        family = getattr(import_module(f"tenfold.engines.{package}.solver"), solver_name)
     family.check(final)
     if missing := request.responses - family.responses:
         raise Declined(f"{type(final).__name__} has no {min(missing)}")
@@ -98,7 +100,7 @@ def fast_engine(job: Job, n_jobs: int | None) -> Engine:
 
 def _unpack(estimator: Any) -> tuple[list[tuple[str, Any]], str, Any]:
     """The transformers, the prefix of the final estimator's fit arguments, and that estimator."""
-    if type(estimator) is not Pipeline or estimator.transform_input or estimator.verbose:
+    if type(estimator) is not Pipeline or estimator.verbose:
         return [], "", estimator
     if len(dict(estimator.steps)) < len(estimator.steps):
         raise Declined("the pipeline's steps share a name")

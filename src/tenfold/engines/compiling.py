@@ -1,34 +1,50 @@
-"""Time spent compiling kernels, which happens once per install and is no model's cost."""
+"""Time spent making kernels ready, which happens once and is no model's cost."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+from threading import Lock
 from time import perf_counter
 
 
-class _CompileClock:
-    """Numba compiles under one lock, so starts and stops nest."""
+class Stopwatch:
+    """Runs while any thread has started it and not yet stopped it."""
 
     def __init__(self) -> None:
         self.seconds = 0.0
         self._depth = 0
         self._started = 0.0
+        self._lock = Lock()
 
     @property
     def running(self) -> bool:
         return self._depth > 0
 
     def start(self) -> None:
-        if not self.running:
-            self._started = perf_counter()
-        self._depth += 1
+        with self._lock:
+            if not self.running:
+                self._started = perf_counter()
+            self._depth += 1
 
     def stop(self) -> None:
-        self._depth -= 1
-        if not self.running:
-            self.seconds += perf_counter() - self._started
+        with self._lock:
+            self._depth -= 1
+            if not self.running:
+                self.seconds += perf_counter() - self._started
+
+    @contextmanager
+    def timing(self) -> Iterator[None]:
+        self.start()
+        try:
+            yield
+        finally:
+            self.stop()
 
 
-compile_clock = _CompileClock()
+compiling = Stopwatch()
+# Importing Numba, and compiling kernels or reading them from the cache.
+loading = Stopwatch()
 
 
 def working_time() -> float:
-    """A clock for timing work: it leaves out finished compilations."""
-    return perf_counter() - compile_clock.seconds
+    """A clock for timing work: it leaves out the loading of kernels."""
+    return perf_counter() - loading.seconds

@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 import numba
 from numba.core import event
 
-from tenfold.engines.compiling import compile_clock
+from tenfold.engines.compiling import Stopwatch, compiling, loading
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -36,12 +36,16 @@ def vectorized_inline(function: Function) -> Function:
     return _compile(function, fastmath=_REORDER, forceinline=True)
 
 
-class _ClockListener(event.Listener):
+class _Timer(event.Listener):
+    def __init__(self, stopwatch: Stopwatch) -> None:
+        self._stopwatch = stopwatch
+
     def on_start(self, _: Any) -> None:
-        compile_clock.start()
+        self._stopwatch.start()
 
     def on_end(self, _: Any) -> None:
-        compile_clock.stop()
+        self._stopwatch.stop()
 
 
-event.register("numba:compile", _ClockListener())
+event.register("numba:compile", _Timer(compiling))
+event.register("numba:compiler_lock", _Timer(loading))

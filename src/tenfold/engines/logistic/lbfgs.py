@@ -9,7 +9,7 @@ from tenfold.engines.jit import exact, vectorized
 from tenfold.engines.logistic.line_search import LONGEST_STEP, dot, search
 from tenfold.engines.logistic.objective import Problem, evaluate
 
-_MEMORY = 10
+MEMORY = 10
 _EPSILON = float(np.finfo(np.float64).eps)
 _SMALLEST_GAIN = 64 * _EPSILON
 # To gain nothing on a steeper slope than this is to be stuck, at a point set by rounding.
@@ -17,12 +17,15 @@ _STEEPEST_STOP = 1e-4
 
 
 @exact
-def minimize(problem: Problem, point: Floats, tol: float, most_steps: int) -> int:
-    """Move `point` until the fit would stop. Returns the steps taken, or -1 if unconverged."""
+def minimize(problem: Problem, point: Floats, moves: Floats, tol: float, most_steps: int) -> int:
+    """Move `point` until the fit would stop. Returns the steps taken, or -1 if unconverged.
+
+    `moves` is left with the last `MEMORY` steps.
+    """
     size = len(point)
     gradient, direction = np.empty(size), np.empty(size)
-    moves, changes = np.empty((_MEMORY, size)), np.empty((_MEMORY, size))
-    curvatures = np.empty(_MEMORY)
+    changes = np.empty((MEMORY, size))
+    curvatures = np.empty(MEMORY)
     value = evaluate(problem, point, gradient)
 
     for n_steps in range(most_steps + 1):
@@ -40,7 +43,7 @@ def minimize(problem: Problem, point: Floats, tol: float, most_steps: int) -> in
         if old_value - value <= _SMALLEST_GAIN * max(abs(old_value), abs(value), 1.0):
             return n_steps + 1 if _largest(gradient) <= max(tol, _STEEPEST_STOP) else -1
 
-        slot = n_steps % _MEMORY
+        slot = n_steps % MEMORY
         for index in range(size):
             moves[slot, index] = point[index] - old_point[index]
             changes[slot, index] = gradient[index] - old_gradient[index]
@@ -73,18 +76,18 @@ def _descend(
         direction[index] = -gradient[index]
     if not n_remembered:
         return
-    oldest = max(0, n_remembered - _MEMORY)
-    shares = np.empty(_MEMORY)
+    oldest = max(0, n_remembered - MEMORY)
+    shares = np.empty(MEMORY)
     for age in range(n_remembered - 1, oldest - 1, -1):
-        slot = age % _MEMORY
+        slot = age % MEMORY
         shares[slot] = dot(moves[slot], direction) / curvatures[slot]
         _add(direction, -shares[slot], changes[slot])
-    newest = (n_remembered - 1) % _MEMORY
+    newest = (n_remembered - 1) % MEMORY
     scale = curvatures[newest] / dot(changes[newest], changes[newest])
     for index in range(len(direction)):
         direction[index] *= scale
     for age in range(oldest, n_remembered):
-        slot = age % _MEMORY
+        slot = age % MEMORY
         _add(
             direction, shares[slot] - dot(changes[slot], direction) / curvatures[slot], moves[slot]
         )
