@@ -107,7 +107,7 @@ class NeighborsSolver(Solver):
                 self._lists, matrix, factor, least_ratio, fold.counts, queries, nearest, settled
             )
             # A dropped level is zero in every training row, so only rows that have it differ.
-            settled &= ~matrix[np.ix_(queries, ~columns.kept)].any(axis=1)
+            settled &= ~matrix[queries[:, None], np.flatnonzero(~columns.kept)].any(axis=1)
         if len(unsettled := np.flatnonzero(~settled)):
             unsettled = unsettled[np.argsort(self._index.places[queries[unsettled]])]
             found = self._search(queries[unsettled], fold.counts, factor, self._k)

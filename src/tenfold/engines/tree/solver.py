@@ -75,7 +75,7 @@ class TreeSolver(Solver):
             columns,
             self._limits(fold.n_train, weights.sum(), len(columns)),
             fold.seed,
-            Space(node, entries, make_buckets(len(rows), self._n_ranks.max())),
+            Space(node, entries, make_buckets(len(rows), int(self._n_ranks.max()))),
             fold.rows,
             shares,
         )
