@@ -51,8 +51,10 @@ VARIANTS = {"standardised": list(SCHEMES), "pipeline": ["10-fold"], "one-hot": [
 ROUNDS = 3
 # A peer that would take longer than this is timed on its first resamples, and scaled.
 PEER_SECONDS = 20
-# A peer stays in the race if its trial is within this factor of the best.
+# A peer stays in the race if its trial is near the best. A short trial is mostly the cost of
+# dispatch and says little, so a peer that is quick in any case stays too.
 FINALIST_MARGIN = 1.5
+QUICK_SECONDS_PER_RESAMPLE = 0.8
 SCORE_TOLERANCE = 0.001
 
 
@@ -131,9 +133,8 @@ def measure(name: str, variant: str, scheme: str, X: np.ndarray, y: np.ndarray) 
     best = min(trials.values())
     count = min(total, max(1, int(PEER_SECONDS / best / cores)) * cores)
     splits = cv if count == total else list(islice(cv.split(X, y), count))
-    times: dict[Peer, list[float]] = {
-        p: [] for p, t in trials.items() if t < FINALIST_MARGIN * best
-    }
+    cutoff = max(FINALIST_MARGIN * best, QUICK_SECONDS_PER_RESAMPLE)
+    times: dict[Peer, list[float]] = {peer: [] for peer, trial in trials.items() if trial < cutoff}
     ours = []
     for _ in range(ROUNDS):
         ours.append(timed(tenfold.cross_val_score, model, X, y, cv=cv, n_jobs=-1)[0])

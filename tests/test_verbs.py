@@ -211,6 +211,12 @@ def test_leave_one_out_pools_what_one_row_cannot_give():
     assert codes(result) == ["no-interval"]
 
 
+def test_leave_one_out_pools_probabilities_when_a_fit_lacks_a_class():
+    y = np.where(np.arange(120) == 0, 9, Y)
+    result = tenfold.evaluate("logistic", X, y, cv="loo", scoring=["top_k_accuracy", "accuracy"])
+    assert result.estimate("accuracy").value < result.estimate("top_k_accuracy").value < 1
+
+
 def test_the_majority_baseline_under_leave_one_out_is_half():
     result = tenfold.evaluate("knn", X, np.arange(120) % 2, cv="loo")
     assert result.summary.baseline.estimates["accuracy"].value == 0.5

@@ -51,12 +51,12 @@ class Predictions:
         responses = {name: values[span] for name, values in self.responses.items()}
         return Predictions(self.rows[span], self.seen, responses)
 
-    def by_class(self, response: Response, n_classes: int, absent: float = 0.0) -> Array:
-        """The response with a column for every class of the table."""
-        values = self.responses[response]
+    def probabilities(self, n_classes: int) -> Array:
+        """With a column for every class of the table."""
+        values = self.responses["predict_proba"]
         if self.seen is None or len(self.seen) == n_classes:
             return values
-        aligned = np.full((len(values), n_classes), absent, dtype=values.dtype)
+        aligned = np.zeros((len(values), n_classes), dtype=values.dtype)
         aligned[:, self.seen] = values
         return aligned
 

@@ -52,7 +52,7 @@ class Batch:
 
     @cached_property
     def probabilities(self) -> Array:
-        return np.vstack([part.by_class("predict_proba", self.n_classes) for part in self.parts])
+        return np.vstack([part.probabilities(self.n_classes) for part in self.parts])
 
     @cached_property
     def leaning(self) -> Array:

@@ -104,7 +104,7 @@ class Run:
         responses = {
             response: np.concatenate(
                 [
-                    part.by_class(response, n_classes)
+                    part.probabilities(n_classes)
                     if response == "predict_proba"
                     else part.responses[response]
                     for part in parts

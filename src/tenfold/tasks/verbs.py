@@ -114,7 +114,11 @@ def compare(
 
     runs = []
     for name, model in prepared.items():
-        model_scoring = Scoring(scorers, offered_by(model.estimator), data, positive_class)
+        offered = set(offered_by(model.estimator))
+        if plan.leaves_one_out:
+            # Decision values from different fits share no scale, so they cannot be pooled.
+            offered.discard("decision_function")
+        model_scoring = Scoring(scorers, offered, data, positive_class)
         start = partial(_start_engine, model, data, model_scoring, engine, n_jobs)
         runs.append(Run(name, start, model_scoring, data, plan.leaves_one_out))
     baseline = _baseline(scorers, data, positive_class, plan.leaves_one_out)
