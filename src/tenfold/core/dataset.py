@@ -23,3 +23,7 @@ class Dataset:
     @property
     def n_rows(self) -> int:
         return count_rows(self.X)
+
+    @property
+    def n_classes(self) -> int:
+        return 0 if self.classes is None else len(self.classes)

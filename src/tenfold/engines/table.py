@@ -33,6 +33,10 @@ class Table:
         sample = self.matrix[:: max(1, len(self.matrix) // _ROWS_SAMPLED)]
         return np.sort(sample, axis=0)[len(sample) // 2]
 
+    def as_seen(self, columns: "Columns | None") -> Floats:
+        """The matrix as a model sees it, with zeros for a dropped column."""
+        return self.matrix if columns is None else (self.matrix - columns.shift) * columns.factor
+
 
 @dataclass(frozen=True)
 class Columns:

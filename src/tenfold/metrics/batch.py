@@ -21,7 +21,7 @@ class Batch:
         rows = np.concatenate([part.rows for part in parts])
         self.parts = parts
         self.positive = positive
-        self.n_classes = 0 if data.classes is None else len(data.classes)
+        self.n_classes = data.n_classes
         self.sizes: Ints = np.array([len(part.rows) for part in parts])
         self.starts: Ints = np.cumsum(self.sizes) - self.sizes
         self.all_truth: Array = data.target

@@ -51,19 +51,22 @@ class Scoring:
         self.request = Request(frozenset(self.reads.values()), needing_estimator)
 
     def score(
-        self, parts: Sequence[Predictions], names: Collection[str] | None = None
-    ) -> dict[str, Floats]:
-        """For each scorer, a score per part; NaN where there is none."""
-        scores = {
-            name: np.full(len(parts), np.nan) for name in (self.names if names is None else names)
-        }
+        self, parts: Sequence[Predictions], names: Collection[str]
+    ) -> tuple[dict[str, Floats], dict[str, Floats]]:
+        """For each name, a score per part, or NaN; and the totals behind each metric of totals."""
+        scores = {name: np.full(len(parts), np.nan) for name in names}
         batch = self.batch(parts) if parts and self.builtin else None
         for name, values in scores.items():
             if name not in self.builtin:
                 values[:] = [self._score_one(name, part) for part in parts]
             elif batch is not None and name in self.reads:
                 values[:] = self.builtin[name].score(batch)
-        return scores
+        totals = {
+            name: function.totals(batch)
+            for name, function in self.of_totals.items()
+            if batch is not None and name in scores
+        }
+        return scores, totals
 
     @property
     def of_totals(self) -> dict[str, OfTotals]:
@@ -71,10 +74,6 @@ class Scoring:
             name: self.builtin[name].function for name in self.reads if name in self.builtin
         }
         return {name: one for name, one in functions.items() if isinstance(one, OfTotals)}
-
-    def totals(self, parts: Sequence[Predictions]) -> dict[str, Floats]:
-        batch = self.batch(parts)
-        return {name: function.totals(batch) for name, function in self.of_totals.items()}
 
     def batch(self, parts: Sequence[Predictions]) -> Batch:
         return Batch(parts, self._data, self.positive)

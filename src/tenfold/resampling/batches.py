@@ -29,9 +29,8 @@ def resamples(splitter: Any, data: Dataset, groups: Any = None) -> Iterator[Resa
 
 def batches(stream: Iterator[Resample], data: Dataset, n_workers: int) -> Iterator[list[Resample]]:
     """Cut the stream into batches that give every worker the same number of resamples."""
-    n_classes = 0 if data.classes is None else len(data.classes)
     # Each row brings an index, and perhaps a probability for each class.
-    size = min(_MOST_PER_BATCH, _NUMBERS_PER_BATCH // (data.n_rows * (2 + n_classes)))
+    size = min(_MOST_PER_BATCH, _NUMBERS_PER_BATCH // (data.n_rows * (2 + data.n_classes)))
     size = max(2, size // n_workers) * n_workers
     while batch := list(islice(stream, size)):
         yield batch

@@ -37,11 +37,10 @@ def read_delimited(
     sample = list(islice(lines, _LINES_SAMPLED))
     delimiter = _delimiter(sample)
     try:
-        reader = csv.reader(sample, delimiter=delimiter, skipinitialspace=True)
-        rows = [(row, reader.line_num) for row in reader]
-        header_at = _find_header([row for row, _ in rows], path)
-        names = _names(rows[header_at][0])
-        cells = [cell for row, _ in rows[header_at + 1 :] for cell in row]
+        rows = list(csv.reader(sample, delimiter=delimiter, skipinitialspace=True))
+        header_at = _find_header(rows, path)
+        names = _names(rows[header_at])
+        cells = [cell for row in rows[header_at + 1 :] for cell in row]
         decimal = decimal or decimal_mark(cells)
         # Semicolons are what spreadsheets use where a point marks thousands.
         if decimal is None and delimiter == ";":
@@ -69,7 +68,7 @@ def read_delimited(
     except (pd.errors.ParserError, csv.Error) as error:
         cause = str(error).rpartition("error: ")[2].strip()
         raise InputError(f"{path} cannot be read as a table: {cause}.") from error
-    blank = [name for name, cell in zip(names, rows[header_at][0], strict=True) if not cell.strip()]
+    blank = [name for name, cell in zip(names, rows[header_at], strict=True) if not cell.strip()]
     frame = frame.drop(columns=[name for name in blank if frame[name].isna().all()])
     _refuse_swallowed_rows(frame, delimiter, len(names), path)
     # pandas pads a short row, which shifts its cells if the one missing is not the last.

@@ -62,13 +62,14 @@ class Run:
         parts = [fit.test for fit in fits if fit.test is not None]
         scores = {name: np.full(len(fits), np.nan) for name in self.scoring.names}
         per_resample = [name for name in scores if self._kept is None or self._scores_one_row(name)]
-        for name, values in self._score(parts, per_resample).items():
+        of_parts, totals = self._score(parts, per_resample)
+        for name, values in of_parts.items():
             scores[name][[fit.test is not None for fit in fits]] = values
         self._scores.append(scores)
         if self._kept is not None and parts:
             self._kept.append(self._as_one(parts))
-        elif parts and self.scoring.of_totals:
-            self._totals.append(self.scoring.totals(parts))
+        if totals:
+            self._totals.append(totals)
         self.seconds += working_time() - started
 
     def scores(self, name: str) -> Floats:
@@ -84,23 +85,24 @@ class Run:
         """The scores of all kept predictions taken as one test set."""
         if not self._kept:
             return {}
-        scores = self._score([self._as_one(self._kept)], list(self.scoring.reads))
+        scores, _ = self._score([self._as_one(self._kept)], list(self.scoring.reads))
         return {name: float(values[0]) for name, values in scores.items()}
 
     def _scores_one_row(self, name: str) -> bool:
         metric = self.scoring.builtin.get(name)
         return metric.is_row_mean if metric else name not in self.scoring.reads
 
-    def _score(self, parts: Sequence[Predictions], names: Sequence[str]) -> dict[str, Floats]:
+    def _score(
+        self, parts: Sequence[Predictions], names: Sequence[str]
+    ) -> tuple[dict[str, Floats], dict[str, Floats]]:
         with warnings.catch_warnings(record=True) as caught:
             warnings.simplefilter("always")
-            scores = self.scoring.score(parts, names)
+            scored = self.scoring.score(parts, names)
         self._record_warnings([w.message for w in caught if isinstance(w.message, Warning)])
-        return scores
+        return scored
 
     def _as_one(self, parts: Sequence[Predictions]) -> Predictions:
-        classes = self._data.classes
-        n_classes = 0 if classes is None else len(classes)
+        n_classes = self._data.n_classes
         responses = {
             response: np.concatenate(
                 [
@@ -113,7 +115,7 @@ class Run:
             for response in parts[0].responses
         }
         rows = np.concatenate([part.rows for part in parts])
-        return Predictions(rows, None if classes is None else np.arange(n_classes), responses)
+        return Predictions(rows, np.arange(n_classes) if n_classes else None, responses)
 
     def _record(self, fit: Fit) -> None:
         self.engines[fit.engine] += 1

@@ -95,8 +95,7 @@ class LogisticSolver(Solver):
 
     def _largest_column(self, whole: Fold) -> float:
         """The root mean square of the largest column, as the model sees it."""
-        matrix, columns = self.table.matrix, whole.columns
-        seen = matrix if columns is None else (matrix - columns.shift) * columns.factor
+        seen = self.table.as_seen(whole.columns)
         return float(np.sqrt(np.einsum("ij,ij->j", seen, seen).max() / len(seen)))
 
     def _problem(self, fold: Fold) -> Problem:

@@ -53,10 +53,8 @@ class NeighborsSolver(Solver):
             np.ones(table.matrix.shape[1]) if whole.columns is None else whole.columns.factor
         )
         self._index = build_index(table.matrix, table.origin, self._factor)
-        shift = 0.0 if whole.columns is None else whole.columns.shift
-        self._rounding_zones = _ROUNDING_ZONE * np.square(
-            (table.matrix - shift) * self._factor
-        ).sum(axis=1)
+        seen = table.as_seen(whole.columns)
+        self._rounding_zones = _ROUNDING_ZONE * np.einsum("ij,ij->i", seen, seen)
         self._lists: Nearest | None = None
         self._n_queries = 0
 
