@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
-from tenfold.core.arrays import Array, Floats, count_rows
+from tenfold.core.arrays import Array, Floats, Ints, count_rows
 
 
 @dataclass(frozen=True)
@@ -11,7 +11,8 @@ class Dataset:
     """`X` and `y` as the user gave them, with the target also in the form that metrics read.
 
     `target` holds positions in `classes` for classification, and numbers for regression. It is
-    None when `y` has several columns. `weights` are the weights of rows in a score.
+    None when `y` has several columns. `weights` are the weights of rows in a score. `groups` holds
+    codes from 0, and `times` each row's rank among the distinct time stamps.
     """
 
     X: Any
@@ -19,6 +20,8 @@ class Dataset:
     target: Array | None
     classes: Array | None = None
     weights: Floats | None = None
+    groups: Ints | None = None
+    times: Ints | None = None
 
     @property
     def n_rows(self) -> int:

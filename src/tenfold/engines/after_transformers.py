@@ -4,7 +4,6 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from sklearn.base import clone
 
 from tenfold.core.arrays import Ints
 from tenfold.core.predictions import Fit, Predictions
@@ -18,9 +17,9 @@ from tenfold.engines.table import Declined, Table
 
 def fit_after_transformers(family: type[Solver], job: Job, resample: Resample) -> Fit:
     """Refit a pipeline's transformers with scikit-learn, and give the result to a fast solver."""
-    pipeline = clone(job.model.estimator)
-    head, (final_name, final) = pipeline[:-1], pipeline.steps[-1]
     train = resample.train
+    pipeline = job.unfitted(train)
+    head, (final_name, final) = pipeline[:-1], pipeline.steps[-1]
     X, y, params = job.training_set(train)
     weights = params.pop(f"{final_name}__sample_weight", None)
     transformed = head.fit_transform(X, y, **params)

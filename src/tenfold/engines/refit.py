@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from time import perf_counter
 from typing import Any
 
@@ -17,6 +17,7 @@ from tenfold.core.dataset import Dataset
 from tenfold.core.errors import one_line
 from tenfold.core.predictions import Fit, Model, Predictions, Request
 from tenfold.core.resample import Resample
+from tenfold.engines.inner_splits import guard, guardable_parts
 
 # Worker processes take about this long to start, so a shorter job is quicker without them.
 _PROCESS_START_SECONDS = 1.5
@@ -26,11 +27,28 @@ _MOST_CELLS_TRIED = 200_000
 
 @dataclass(frozen=True)
 class Job:
-    """One model on one table: all that a worker needs besides a resample."""
+    """One model on one table: all that a worker needs besides a resample.
+
+    With `guards_inner_splits`, the model's own splits respect copies of a row, groups and time.
+    """
 
     model: Model
     data: Dataset
     request: Request
+    _needs_guard: bool = field(init=False, repr=False)
+    guards_inner_splits: bool = False
+
+    def __post_init__(self) -> None:
+        # Settled here, so that neither a resample nor a worker searches the model again.
+        parts = list(guardable_parts(self.model.estimator)) if self.guards_inner_splits else []
+        object.__setattr__(self, "_needs_guard", bool(parts))
+
+    def unfitted(self, train: Ints) -> Any:
+        """A clone of the model, to be fitted on these rows."""
+        estimator = clone(self.model.estimator)
+        if self._needs_guard:
+            guard(estimator, self.data, train, self.model.fit_params)
+        return estimator
 
     def training_set(self, rows: Ints) -> tuple[Any, Any, dict[str, Any]]:
         """X, y and the arguments of `fit`. An argument with a value per row follows its rows."""
@@ -69,7 +87,7 @@ class Job:
 def refit_one(job: Job, resample: Resample) -> Fit:
     train = resample.train
     X, y, params = job.training_set(train)
-    fitted = clone(job.model.estimator)
+    fitted = job.unfitted(train)
     fitted.fit(X, y, **params)
     test = job.predict(fitted, job.features(resample.test, train), resample.test)
     on_train = (

@@ -1,6 +1,7 @@
 """`evaluate` and `compare`."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 from numbers import Integral, Real
 from typing import Any, Literal
@@ -104,7 +105,8 @@ def compare(
         raise InputError(f"The task is {task}, but the models are for {models_task}.")
     chosen_task = task or models_task or inputs.infer_task(y)
     data = inputs.checked_dataset(X, y, chosen_task, sample_weight)
-    plan = Plan(cv, data, inputs.checked_groups(groups, data.n_rows), seed)
+    data = replace(data, groups=inputs.checked_groups(groups, data.n_rows))
+    plan = Plan(cv, data, data.groups, seed)
     scorers = criteria.choose_scorers(scoring, chosen_task, data, plan.leaves_one_out)
     positive_class = criteria.choose_positive(positive, data)
     prepared = {
@@ -163,7 +165,7 @@ def _check_options(level: Any, task: Any, random_state: Any, n_jobs: Any, engine
 def _start_engine(
     model: Model, data: Dataset, scoring: Scoring, engine: str, n_jobs: int | None
 ) -> Engine:
-    job = Job(model, data, scoring.request)
+    job = Job(model, data, scoring.request, guards_inner_splits=True)
     if engine == "refit":
         return RefitEngine(job, n_jobs, why="it was asked for")
     return choose_engine(job, n_jobs)
