@@ -4,7 +4,7 @@ from pathlib import Path
 import tenfold
 
 ROOT = Path(tenfold.__file__).parent
-BELOW_TASKS = {"resampling", "engines", "metrics", "inference", "models", "report"}
+BELOW_TASKS = {"resampling", "engines", "metrics", "inference", "models", "report", "screening"}
 MAY_IMPORT = {
     "inference": {"resampling", "metrics"},
     "tasks": BELOW_TASKS,

@@ -1,0 +1,1 @@
+"""What in a table would fool its user, found without fitting a model."""
