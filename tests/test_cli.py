@@ -182,3 +182,29 @@ def test_adult_runs_on_all_four_fast_engines(tenfold):
     assert [model["engine"] for model in result["models"]] == ["logistic", "tree", "knn", "svm"]
     assert min(model["scores"]["accuracy"]["low"] for model in result["models"]) > 0.79
     assert result["notes"] == []
+
+
+def test_time_columns_a_horizon_and_a_threshold(tenfold, table):
+    frame = pd.read_csv(table).drop(columns="huge")
+    days = pd.Timestamp("2024-01-01") + pd.to_timedelta(np.arange(150) // 2, "D")
+    frame.assign(day=days.strftime("%d.%m.%Y")).sample(frac=1, random_state=0).to_csv(
+        table, index=False
+    )
+    options = ["--time", "Day", "--horizon", "14 days", "--gap", "1", "--threshold", "0.4"]
+    code, output, _ = tenfold("compare", table, "--target", "left", "--json", *options)
+    result = json.loads(output)
+    assert (code, result["threshold"]) == (0, 0.4)
+    assert result["scheme"] == "3 forward splits in time order, horizon 14 days, gap 1 time stamp"
+    assert [model["name"] for model in result["models"]] == ["logistic", "tree", "knn"]
+    assert sum(row["rows"] for row in result["models"][0]["classes"]) == 3 * 28
+    assert "column-left-out" not in [note["code"] for note in result["notes"]]
+
+
+def test_a_method_brings_its_scheme_and_labels_stay_text(tenfold, table):
+    options = ["--target", "left", "--drop", "huge", "--method", "optimism", "--resamples", "5"]
+    code, output, _ = tenfold("evaluate", table, *options)
+    assert code == 0
+    assert "by 5 stratified bootstrap resamples" in output
+    assert "apparent" in output
+    assert "as [red]" in output
+    assert "\x1b" not in output

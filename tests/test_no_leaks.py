@@ -79,7 +79,7 @@ def test_flipping_the_test_labels_changes_no_ranking(model, scale):
         assert np.abs(values - second.test.responses[response]).max() <= 0.02 * values.std()
 
 
-@pytest.mark.parametrize("cv", [10, "loo", "split", "bootstrap"])
+@pytest.mark.parametrize("cv", [None, 10, "loo", "split", "bootstrap", "forward"])
 def test_one_nearest_neighbour_on_noise_scores_about_half(cv):
     rng = np.random.default_rng(0)
     X, y = rng.normal(size=(300, 5)), rng.integers(2, size=300)

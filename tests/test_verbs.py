@@ -1,4 +1,5 @@
 import json
+import pickle
 from decimal import Decimal
 
 import numpy as np
@@ -11,7 +12,7 @@ from sklearn import metrics
 from sklearn import model_selection as ms
 from sklearn.base import clone
 from sklearn.datasets import load_diabetes, load_iris
-from sklearn.ensemble import RandomForestClassifier, VotingClassifier
+from sklearn.ensemble import RandomForestClassifier, StackingClassifier, VotingClassifier
 from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.neighbors import KNeighborsClassifier
@@ -50,8 +51,8 @@ def test_an_unseeded_splitter_is_seeded_and_left_unchanged():
     assert splitter.random_state is None
 
 
-def test_the_interval_is_corrected_t_on_the_scores():
-    result = tenfold.evaluate("logistic", X, Y, cv=FOLDS, level=0.9)
+def test_corrected_t_is_computed_from_the_scores():
+    result = tenfold.evaluate("logistic", X, Y, cv=FOLDS, level=0.9, method="corrected-t")
     scores, estimate = result.scores["accuracy"], result.estimate("accuracy")
     assert estimate.method == "corrected-t"
     assert estimate.value - estimate.low == pytest.approx(
@@ -100,7 +101,12 @@ def test_a_fold_of_one_class_has_no_auc_and_is_counted():
     result = tenfold.evaluate("logistic", X, y, cv=5)
     assert result.scores["roc_auc"].isna().sum() == 2
     assert result.estimate("roc_auc").value == pytest.approx(result.scores["roc_auc"].mean())
-    assert codes(result) == ["rare-class", "pooled-score", "undefined-score"]
+    assert codes(result) == [
+        "rare-class",
+        "imbalanced",
+        "pooled-score",
+        "undefined-score",
+    ]
 
 
 def test_label_metrics_are_pooled_when_test_sets_lack_a_class():
@@ -208,7 +214,7 @@ def test_leave_one_out_pools_what_one_row_cannot_give():
     assert -result.estimate("neg_root_mean_squared_error").value == pytest.approx(
         metrics.root_mean_squared_error(y, predicted)
     )
-    assert codes(result) == ["no-interval"]
+    assert codes(result) == []
 
 
 def test_leave_one_out_pools_probabilities_when_a_fit_lacks_a_class():
@@ -234,12 +240,40 @@ def test_groups_stay_on_one_side(cv):
 
 
 @pytest.mark.parametrize(
-    "cv", ["forward", "bootstrap", list(tenfold.BootstrapSplit(3, random_state=0).split(X))]
+    ("cv", "method", "for_a_scorer"),
+    [
+        (3, "row-variance", "corrected-t"),
+        ("loo", "row-variance", None),
+        ("forward", "block-bootstrap", None),
+        (ms.TimeSeriesSplit(3), "block-bootstrap", None),
+        (ms.ShuffleSplit(1), "row-variance", None),
+        (tenfold.BootstrapSplit(3, train_size=0.5), "oob", None),
+        (list(tenfold.BootstrapSplit(3, random_state=0).split(X)), ".632+", None),
+    ],
 )
-def test_no_interval_is_claimed_outside_folds_and_splits(cv):
-    result = tenfold.evaluate("tree", X, BINARY, cv=cv)
-    assert result.estimate().low is None
-    assert "no-interval" in codes(result)
+def test_each_scheme_has_its_interval_and_says_where_it_has_none(cv, method, for_a_scorer):
+    scoring = {"accuracy": "accuracy", "kappa": metrics.make_scorer(metrics.cohen_kappa_score)}
+    result = tenfold.evaluate("tree", X, BINARY, cv=cv, scoring=scoring)
+    built_in, other = map(result.estimate, scoring)
+    assert 0 < built_in.low < built_in.value < built_in.high <= 1
+    assert built_in.method == method
+    assert (other.low and other.method) == for_a_scorer
+    assert ("no-interval" in codes(result)) == (for_a_scorer is None)
+
+
+@pytest.mark.parametrize("method", [None, "nested-cv", "optimism"])
+def test_a_result_can_be_pickled_and_holds_no_table(method):
+    wide = np.random.default_rng(0).normal(size=(60, 2000))
+    cv = tenfold.BootstrapSplit(3) if method == "optimism" else 3
+    board = tenfold.compare(["knn", "tree"], wide, BINARY[:60], cv=cv, method=method)
+    stored = pickle.dumps(board)
+    assert pickle.loads(stored).difference("knn", "tree") == board.difference("knn", "tree")
+    assert len(stored) < wide.nbytes / 10
+
+
+def test_a_stack_with_its_default_final_model_is_scored():
+    stack = StackingClassifier([("tree", DecisionTreeClassifier(max_depth=2))], cv=2)
+    assert tenfold.evaluate(stack, X, BINARY, cv=2).estimate("roc_auc").value > 0.5
 
 
 def test_named_models_take_every_kind_of_table():
@@ -339,7 +373,7 @@ def test_the_task_is_inferred_from_the_target(y, task):
         ({"scoring": "r2"}, "no metric for classification"),
         ({"scoring": "f1"}, "try 'f1_macro'"),
         ({"scoring": metrics.f1_score}, "wrap it in make_scorer"),
-        ({"scoring": "roc_auc", "y": BINARY, "cv": "loo"}, "leave-one-out has only one"),
+        ({"scoring": "average_precision", "y": BINARY, "cv": "loo"}, "leave-one-out has only one"),
         ({"scoring": "roc_auc_ovo", "cv": "loo"}, "leave-one-out has only one"),
         ({"cv": ms.KFold}, r"write KFold\(\)"),
         ({"params": [1]}, "params must be a dict"),
@@ -349,6 +383,18 @@ def test_the_task_is_inferred_from_the_target(y, task):
         ({"model": "logistc"}, "did you mean 'logistic'"),
         ({"model": SVC}, r"write SVC\(\)"),
         ({"model": 3}, "a name or a scikit-learn estimator"),
+        ({"method": "632+"}, r"did you mean '.632\+'"),
+        ({"method": ".632+", "cv": 5}, "is for the bootstrap, not for folds"),
+        ({"method": "corrected-t", "cv": "bootstrap"}, "not for the bootstrap"),
+        ({"method": "corrected-t", "cv": ms.TimeSeriesSplit()}, "not for forward splits"),
+        ({"method": ".632", "cv": tenfold.BootstrapSplit(train_size=0.7)}, "as many rows"),
+        ({"method": "nested-cv", "cv": "split"}, "three or more folds that test every row"),
+        ({"method": "nested-cv", "cv": 2}, "three or more folds"),
+        ({"method": "conservative-z", "cv": 2}, "at most a third"),
+        ({"threshold": 0.3}, "two classes"),
+        ({"threshold": 30, "y": BINARY}, "between 0 and 1"),
+        ({"threshold": 0.3, "y": BINARY, "model": "svm"}, "svm gives no probabilities"),
+        ({"threshold": 0.3, "y": BINARY, "scoring": lambda m, X, y: 1}, "knows no threshold"),
         ({"level": 95}, "level must be between 0 and 1"),
         ({"engine": "fast"}, "no engine 'fast'"),
         ({"n_jobs": 0}, "number of jobs"),

@@ -39,14 +39,23 @@ def score(
     ] = None,
     scoring: Annotated[
         list[str] | None,
-        Option(metavar="METRICS", help="scikit-learn's names, separated by commas."),
+        Option(
+            metavar="METRICS", help="scikit-learn's names, separated by commas. The first ranks."
+        ),
     ] = None,
     cv: Annotated[
         str | None,
         Option(
             metavar="SCHEME",
             help="kfold, loo, split, bootstrap, forward, or a number of folds. "
-            "By default 10 folds, repeated 3 times up to 10,000 rows.",
+            "By default, chosen from the table's size and structure.",
+        ),
+    ] = None,
+    method: Annotated[
+        str | None,
+        Option(
+            help="For folds and splits: row-variance (the default), corrected-t, conservative-z "
+            "or nested-cv. For the bootstrap: .632+ (the default), .632, oob or optimism.",
         ),
     ] = None,
     folds: Annotated[int | None, Option(help="For kfold (10) and forward (5).")] = None,
@@ -62,6 +71,15 @@ def score(
         str | None,
         Option(metavar="COLUMN", help="Keep rows with the same value on one side of each split."),
     ] = None,
+    time: Annotated[
+        list[str] | None, _columns("When each row happened; train on the past, test on the future.")
+    ] = None,
+    horizon: Annotated[
+        str | None, Option(metavar="SPAN", help="Time stamps in each forward test, or as '7 days'.")
+    ] = None,
+    gap: Annotated[
+        str | None, Option(metavar="SPAN", help="Time stamps to skip before each forward test.")
+    ] = None,
     sample_weight: Annotated[
         str | None, Option(metavar="COLUMN", help="Weights for fitting and scoring.")
     ] = None,
@@ -70,6 +88,9 @@ def score(
         Option(
             metavar="CLASS", help="The class that binary metrics look at; by default the rarer."
         ),
+    ] = None,
+    threshold: Annotated[
+        float | None, Option(help="Predict the positive class from this probability up.")
     ] = None,
     level: Annotated[float, Option(help="The confidence level of the intervals.")] = 0.95,
     task: Annotated[

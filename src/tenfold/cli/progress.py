@@ -16,7 +16,7 @@ from rich.progress import (
 from rich.text import Text
 
 from tenfold.engines.compiling import compiling
-from tenfold.tasks import verbs
+from tenfold.tasks import run
 
 
 class _Compiling(ProgressColumn):
@@ -26,7 +26,7 @@ class _Compiling(ProgressColumn):
 
 
 @contextmanager
-def progress_bars() -> Iterator[verbs.Progress]:
+def progress_bars() -> Iterator[run.Progress]:
     """On a terminal the bars vanish at the end. Elsewhere their last state is written once."""
     console = Console(stderr=True)
     columns = TextColumn("{task.description}", markup=False), BarColumn(), MofNCompleteColumn()
@@ -43,7 +43,7 @@ def progress_bars() -> Iterator[verbs.Progress]:
         if name not in tasks:
             bars.start()
             tasks[name] = bars.add_task(name, total=total)
-        bars.update(tasks[name], completed=done)
+        bars.update(tasks[name], completed=done, total=total)
 
     try:
         yield update

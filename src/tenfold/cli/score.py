@@ -10,6 +10,7 @@ from rich.console import Console
 from tenfold.cli.progress import progress_bars
 from tenfold.core.errors import FitError, InputError, unknown
 from tenfold.core.summary import Note
+from tenfold.inference.choose import method_type
 from tenfold.models.named import DEFAULTS, NAMED, named_model
 from tenfold.report.plain_data import as_plain_data
 from tenfold.report.terminal import show
@@ -37,7 +38,7 @@ def run(verb: str, options: Mapping[str, Any]) -> None:
     task = options["task"] or task_of_models(names) or infer_task(table.y)
     notes = list(table.notes)
     if not names:
-        names, left_out = _default_models(verb, task, table)
+        names, left_out = _default_models(verb, task, table, options["threshold"] is not None)
         notes += left_out
     scale = options["transform"] == "standard"
     models = {name: named_model(name, task, table.X, scale) for name in names}
@@ -52,8 +53,13 @@ def run(verb: str, options: Mapping[str, Any]) -> None:
             table.y,
             cv=scheme,
             scoring=scoring or None,
+            method=options["method"],
             level=options["level"],
             groups=table.groups,
+            time=table.times,
+            horizon=options["horizon"],
+            gap=options["gap"],
+            threshold=options["threshold"],
             sample_weight=table.weights,
             positive=options["positive"],
             random_state=options["seed"],
@@ -80,6 +86,7 @@ def _reading(options: Mapping[str, Any]) -> Reading:
     return Reading(
         target=options["target"],
         groups=options["groups"],
+        time=options["time"] or (),
         weights=options["sample_weight"],
         features=options["features"] or (),
         drop=options["drop"] or (),
@@ -90,24 +97,35 @@ def _reading(options: Mapping[str, Any]) -> Reading:
 
 
 def _scheme(options: Mapping[str, Any]) -> Scheme:
-    name, folds = options["cv"], options["folds"]
+    name, folds, repeats = options["cv"], options["folds"], options["repeats"]
+    resamples = options["resamples"]
     if name is not None and name.isdecimal():
         if folds is not None:
             raise InputError("Give the number of folds once, in --cv or in --folds.")
-        name, folds = "kfold", int(name)
+        folds, repeats, name = int(name), 1 if repeats is None else repeats, None
+    # Settings of the bootstrap or of random splits need no --cv beside a method that implies it.
+    if name is None and folds is None and not options["time"]:
+        implied = method_type(options["method"]).scheme
+        if implied.name in ("bootstrap", "split"):
+            name, resamples = implied.name, resamples or implied.resamples
     # 1 is all of the rows, as nobody trains or tests on one.
     train_size, test_size = (
         int(size) if size is not None and size > 1 and size.is_integer() else size
         for size in (options["train_size"], options["test_size"])
     )
-    return Scheme(name, folds, options["repeats"], options["resamples"], train_size, test_size)
+    return Scheme(name, folds, repeats, resamples, train_size, test_size)
 
 
-def _default_models(verb: str, task: str, table: LoadedTable) -> tuple[list[str], list[Note]]:
+def _default_models(
+    verb: str, task: str, table: LoadedTable, has_threshold: bool
+) -> tuple[list[str], list[Note]]:
     if verb == "evaluate":
         return DEFAULTS[task][:1], []
     names, notes = list(DEFAULTS[task]), []
-    if len(table.y) > _MOST_ROWS_FOR_DEFAULT_SVM[task]:
+    if has_threshold:
+        names.remove("svm")
+        notes.append(Note("model-left-out", "Left out svm, which gives no probabilities."))
+    elif len(table.y) > _MOST_ROWS_FOR_DEFAULT_SVM[task]:
         names.remove("svm")
         notes.append(
             Note(

@@ -1,6 +1,6 @@
 """What a task asks of an engine, and what it gets back."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
@@ -47,9 +47,13 @@ class Predictions:
     responses: Mapping[Response, Array]
     scores: Mapping[str, float | str] = field(default_factory=dict)
 
-    def part(self, span: slice) -> "Predictions":
+    def part(self, span: slice | Ints) -> "Predictions":
         responses = {name: values[span] for name, values in self.responses.items()}
         return Predictions(self.rows[span], self.seen, responses)
+
+    def without(self, response: Response) -> "Predictions":
+        responses = {name: values for name, values in self.responses.items() if name != response}
+        return Predictions(self.rows, self.seen, responses)
 
     def probabilities(self, n_classes: int) -> Array:
         """With a column for every class of the table."""
@@ -59,6 +63,21 @@ class Predictions:
         aligned = np.zeros((len(values), n_classes), dtype=values.dtype)
         aligned[:, self.seen] = values
         return aligned
+
+
+def as_one(parts: Sequence[Predictions], n_classes: int) -> Predictions:
+    """The responses of several fits, as if from one."""
+    responses = {
+        name: np.concatenate(
+            [
+                part.probabilities(n_classes) if name == "predict_proba" else part.responses[name]
+                for part in parts
+            ]
+        )
+        for name in parts[0].responses
+    }
+    rows = np.concatenate([part.rows for part in parts])
+    return Predictions(rows, np.arange(n_classes) if n_classes else None, responses)
 
 
 @dataclass(frozen=True, slots=True)

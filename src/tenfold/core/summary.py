@@ -1,18 +1,32 @@
 """Findings, in the form that reports read."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import Any
+
+from tenfold.core.arrays import Floats
 
 
 @dataclass(frozen=True)
 class Estimate:
-    """A value with its interval. `low` and `high` are None where no valid interval is known."""
+    """A value with its interval. `low` and `high` are None where no valid interval is known.
+
+    From a full-size bootstrap, `apparent` is the score on its own rows of the fit on all rows, and
+    `out_of_bag` the score before any correction.
+    """
 
     value: float
     low: float | None
     high: float | None
     method: str
     p_value: float | None = None
+    apparent: float | None = None
+    out_of_bag: float | None = None
+
+    @property
+    def optimism(self) -> float | None:
+        """How much the apparent score flatters the model."""
+        return None if self.apparent is None else self.apparent - self.value
 
     def __str__(self) -> str:
         interval = "" if self.low is None else f" [{self.low:.4g}, {self.high:.4g}]"
@@ -28,6 +42,24 @@ class Note:
 
 
 @dataclass(frozen=True)
+class ClassReport:
+    """`confusion` has a row for each actual class and a column for each predicted one."""
+
+    labels: Sequence[Any]
+    confusion: Floats
+    columns: Mapping[str, Floats]
+
+
+@dataclass(frozen=True)
+class Difference:
+    """The first model's score less the second's."""
+
+    first: str
+    second: str
+    estimate: Estimate
+
+
+@dataclass(frozen=True)
 class ModelSummary:
     """One model's line in a report. A metric that it cannot give is absent from `estimates`."""
 
@@ -37,6 +69,8 @@ class ModelSummary:
     seconds: float
     estimates: Mapping[str, Estimate]
     error: str | None
+    classes: ClassReport | None = None
+    calibration: Mapping[str, Estimate] = field(default_factory=dict)
 
     @property
     def error_rate(self) -> float | None:
@@ -45,7 +79,7 @@ class ModelSummary:
 
 @dataclass(frozen=True)
 class Summary:
-    """Everything that a report shows."""
+    """Everything that a report shows. `differences` are by `ranked_by`, the better model first."""
 
     task: str
     n_rows: int
@@ -57,3 +91,8 @@ class Summary:
     models: Sequence[ModelSummary] = ()
     baseline: ModelSummary | None = None
     notes: Sequence[Note] = ()
+    threshold: float | None = None
+    method: str = ""
+    ranked_by: str | None = None
+    differences: Sequence[Difference] = ()
+    verdict: str | None = None

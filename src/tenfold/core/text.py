@@ -1,4 +1,32 @@
-"""Users' text, made safe to show."""
+"""Words for people to read."""
+
+from collections.abc import Sequence
+
+_METRIC_WORDS = {
+    "balanced_accuracy": "balanced accuracy",
+    "roc_auc": "ROC AUC",
+    "r2": "R²",
+    "neg_root_mean_squared_error": "RMSE",
+    "neg_mean_squared_error": "MSE",
+    "neg_mean_absolute_error": "MAE",
+    "neg_mean_absolute_percentage_error": "MAPE",
+    "neg_brier_score": "Brier score",
+    "calibration_slope": "calibration slope",
+    "calibration_intercept": "calibration intercept",
+}
+
+
+def metric_words(metric: str) -> str:
+    return _METRIC_WORDS.get(metric, metric.removeprefix("neg_"))
+
+
+def sign_shown(metric: str) -> int:
+    """scikit-learn negates losses so that higher is better; people read them unnegated."""
+    return -1 if metric.startswith("neg_") else 1
+
+
+def joined(words: Sequence[str], last: str = "and") -> str:
+    return f" {last} ".join(filter(None, [", ".join(words[:-1]), words[-1]]))
 
 
 def printable(text: str) -> str:

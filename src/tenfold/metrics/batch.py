@@ -18,7 +18,7 @@ class Batch:
 
     def __init__(self, parts: Sequence[Predictions], data: Dataset, positive: int) -> None:
         assert data.target is not None
-        rows = np.concatenate([part.rows for part in parts])
+        self.rows = rows = np.concatenate([part.rows for part in parts])
         self.parts = parts
         self.positive = positive
         self.n_classes = data.n_classes
@@ -68,6 +68,7 @@ class Batch:
 
     @cached_property
     def class_totals(self) -> Floats:
+        """`[kind, resample, class]`: correct, predicted and actual weight; rows of any weight."""
         return np.array(
             [
                 self.by_class(self.truth, self.weights * (self.truth == self.predicted)),

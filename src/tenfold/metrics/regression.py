@@ -4,41 +4,23 @@ import numpy as np
 
 from tenfold.core.arrays import Floats
 from tenfold.metrics.batch import Batch
+from tenfold.metrics.forms import RowMean, Totals
 
 # Test sets of about 15 independent rows fall short by this much.
 _MOST_SHORTFALL = 1.25
 
 
-def mean_squared_error(batch: Batch) -> Floats:
-    return batch.mean(_errors(batch) ** 2)
+def absolute_errors(batch: Batch) -> Floats:
+    return np.abs(_errors(batch))
 
 
-def root_mean_squared_error(batch: Batch) -> Floats:
-    return np.sqrt(mean_squared_error(batch))
+def relative_errors(batch: Batch) -> Floats:
+    return absolute_errors(batch) / np.maximum(np.abs(batch.truth), np.finfo(np.float64).eps)
 
 
-def mean_absolute_error(batch: Batch) -> Floats:
-    return batch.mean(np.abs(_errors(batch)))
-
-
-def mean_absolute_percentage_error(batch: Batch) -> Floats:
-    sizes = np.maximum(np.abs(batch.truth), np.finfo(np.float64).eps)
-    return batch.mean(np.abs(_errors(batch)) / sizes)
-
-
-def moment_totals(batch: Batch) -> Floats:
-    """`[kind, resample]`: the weight, then the sum and squares of the target and of the errors."""
-    # About one of the table's own values, so that a large mean costs no accuracy.
-    truth, errors = batch.truth - batch.all_truth[0], _errors(batch)
-    sums = [batch.total(values) for values in (truth, truth**2, errors, errors**2)]
-    return np.array([batch.total_weight, *sums])
-
-
-def varies_too_little(totals: Floats) -> bool:
-    """R² divides by a test set's own variance, which a few rows, or one group, understate."""
-    with np.errstate(all="ignore"):
-        shortfall = _target_variance(totals.sum(axis=1)) / _target_variance(totals)
-    return not shortfall.mean() <= _MOST_SHORTFALL
+def root_mean_squared_error(totals: Floats, positive: int) -> Floats:
+    weight, _, _, _, squared_errors = totals
+    return np.sqrt(squared_errors / weight)
 
 
 def r2(totals: Floats, positive: int) -> Floats:
@@ -51,6 +33,44 @@ def explained_variance(totals: Floats, positive: int) -> Floats:
     return 1 - (squared_errors / weight - (errors / weight) ** 2) / _target_variance(totals)
 
 
+def _moments(batch: Batch) -> list[Floats]:
+    """One, then the target and the error, each with its square."""
+    # About one of the table's own values, so that a large mean costs no accuracy.
+    truth, errors = batch.truth - batch.all_truth[0], _errors(batch)
+    return [np.ones(len(truth)), truth, truth**2, errors, errors**2]
+
+
+def _moment_totals(batch: Batch) -> Floats:
+    return np.array([batch.total(values) for values in _moments(batch)])
+
+
+def _shuffled_moments(batch: Batch) -> Floats:
+    totals = _moment_totals(batch)
+    totals[-1] = batch.total_weight * _squared_error_by_chance(batch)
+    return totals
+
+
+def _squared_error_by_chance(batch: Batch) -> float:
+    centre = batch.mean(batch.truth)
+    return batch.mean((batch.truth - centre) ** 2 + (batch.predicted - centre) ** 2)[0]
+
+
+def _moment_sizes(totals: Floats) -> Floats:
+    weight, _, squares, _, squared_errors = totals
+    sums = np.sqrt([weight * squares, weight * squared_errors])
+    return np.array([weight, sums[0], squares, sums[1], squared_errors])
+
+
+def _varies_too_little(totals: Floats) -> bool:
+    """R² divides by a test set's own variance, which a few rows, or one group, understate.
+
+    The mean of such test sets' root errors runs low as well.
+    """
+    with np.errstate(all="ignore"):
+        shortfall = _target_variance(totals.sum(axis=1)) / _target_variance(totals)
+    return not shortfall.mean() <= _MOST_SHORTFALL
+
+
 def _target_variance(totals: Floats) -> Floats:
     """NaN where the rows all have one value, so that there is nothing to explain."""
     weight, sums, squares, _, _ = totals
@@ -60,3 +80,13 @@ def _target_variance(totals: Floats) -> Floats:
 
 def _errors(batch: Batch) -> Floats:
     return batch.truth - batch.predicted
+
+
+SQUARED_ERROR = RowMean(lambda batch: _errors(batch) ** 2, _squared_error_by_chance)
+MOMENT_TOTALS = Totals(
+    of=_moment_totals,
+    misleads=_varies_too_little,
+    shuffled=_shuffled_moments,
+    sizes=_moment_sizes,
+    by_row=lambda batch, gradient: gradient @ np.array(_moments(batch)),
+)

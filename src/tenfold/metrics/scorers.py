@@ -63,7 +63,9 @@ def response_read_by(scorer: Any, offered: Collection[str], data: Dataset) -> Re
 
 
 def offered_by(estimator: Any) -> list[str]:
-    return [name for name in (*RESPONSES, "predict_log_proba") if hasattr(estimator, name)]
+    # A stack with its default final model shows no method until it is fitted.
+    optional = ("predict_proba", "decision_function", "predict_log_proba")
+    return ["predict", *(name for name in optional if hasattr(estimator, name))]
 
 
 def replay(scorer: Any, part: Predictions, response: Response, y: Any, data: Dataset) -> float:

@@ -1,6 +1,7 @@
 """A model's scorers: what they need from an engine, and their scores for a batch of fits."""
 
 from collections.abc import Collection, Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -12,7 +13,8 @@ from tenfold.core.dataset import Dataset
 from tenfold.core.errors import one_line
 from tenfold.core.predictions import Predictions, Request, Response
 from tenfold.metrics.batch import Batch
-from tenfold.metrics.builtin import METRICS, Metric, OfTotals
+from tenfold.metrics.builtin import METRICS, Metric
+from tenfold.metrics.forms import OfTotals
 from tenfold.metrics.scorers import call_scorer, replay, response_read_by
 
 
@@ -32,7 +34,7 @@ class Scoring:
         self.reads: dict[str, Response] = {}
         self.failures: dict[str, str] = {}
         self._scorers = dict(scorers)
-        self._data = data
+        self.data = data
         self.positive = positive
         needing_estimator = {}
         for name, scorer in scorers.items():
@@ -50,42 +52,43 @@ class Scoring:
                 needing_estimator[name] = partial(call_scorer, scorer)
         self.request = Request(frozenset(self.reads.values()), needing_estimator)
 
-    def score(
-        self, parts: Sequence[Predictions], names: Collection[str]
-    ) -> tuple[dict[str, Floats], dict[str, Floats]]:
-        """For each name, a score per part, or NaN; and the totals behind each metric of totals."""
-        scores = {name: np.full(len(parts), np.nan) for name in names}
-        batch = self.batch(parts) if parts and self.builtin else None
-        for name, values in scores.items():
-            if name not in self.builtin:
-                values[:] = [self._score_one(name, part) for part in parts]
-            elif batch is not None and name in self.reads:
-                values[:] = self.builtin[name].score(batch)
-        totals = {
-            name: function.totals(batch)
-            for name, function in self.of_totals.items()
-            if batch is not None and name in scores
-        }
-        return scores, totals
+    def metric(self, name: str) -> Metric | None:
+        """The built-in metric of this name, if the model can be scored by it."""
+        return self.builtin.get(name) if name in self.reads else None
 
-    @property
-    def of_totals(self) -> dict[str, OfTotals]:
-        functions = {
-            name: self.builtin[name].function for name in self.reads if name in self.builtin
-        }
-        return {name: one for name, one in functions.items() if isinstance(one, OfTotals)}
+    def of_totals(self, name: str) -> OfTotals | None:
+        metric = self.metric(name)
+        return metric.form if metric and isinstance(metric.form, OfTotals) else None
+
+    def only(self, name: str, data: Dataset) -> "Scoring":
+        """One scorer that reads predictions, on these rows with other weights."""
+        return Scoring({name: self._scorers[name]}, [self.reads[name]], data, self.positive)
 
     def batch(self, parts: Sequence[Predictions]) -> Batch:
-        return Batch(parts, self._data, self.positive)
+        return Batch(parts, self.data, self.positive)
+
+    def score(self, name: str, parts: Sequence[Predictions], batch: Batch | None = None) -> Floats:
+        """A score for each part, or NaN. `batch` is theirs, if it is already at hand."""
+        if name not in self.builtin:
+            return np.array([self._score_one(name, part) for part in parts], dtype=np.float64)
+        if name not in self.reads or not parts:
+            return np.full(len(parts), np.nan)
+        return self.builtin[name].score(batch or self.batch(parts))
 
     def replay(self, name: str, part: Predictions) -> float:
         """scikit-learn's own scorer on this part, with its warnings and errors."""
-        y = take_rows(self._data.y, part.rows)
-        return replay(get_scorer(self._scorers[name]), part, self.reads[name], y, self._data)
+        y = take_rows(self.data.y, part.rows)
+        return replay(get_scorer(self._scorers[name]), part, self.reads[name], y, self.data)
+
+    def at_threshold(self, part: Predictions, threshold: float) -> Predictions:
+        """With the positive class, of two, as the label wherever it is at least this probable."""
+        is_positive = part.probabilities(2)[:, self.positive] >= threshold
+        labels = np.where(is_positive, self.positive, 1 - self.positive)
+        return replace(part, responses={**part.responses, "predict": labels})
 
     def _score_one(self, name: str, part: Predictions) -> float:
         try:
-            score = self.replay(name, part) if name in self.reads else part.scores[name]
+            score = self.replay(name, part) if name in self.reads else part.scores.get(name, np.nan)
         except Exception as error:
             score = one_line(error)
         if isinstance(score, str):

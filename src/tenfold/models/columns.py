@@ -1,5 +1,6 @@
 """Preprocessing that suits a table's columns. Every step learns from training rows alone."""
 
+from collections.abc import Collection
 from operator import methodcaller
 from typing import Any
 
@@ -22,7 +23,7 @@ _BOXED_NUMBERS = {"decimal", "floating", "integer", "mixed-integer-float"}
 Steps = list[tuple[str, Any]]
 
 
-def preprocessing(X: Any, scale: bool) -> Steps:
+def preprocessing(X: Any, scale: bool, unused: Collection[Any] = ()) -> Steps:
     """Pipeline steps that one-hot encode text, fill gaps with the median, and standardise."""
     if sparse.issparse(X):
         return [("scale", StandardScaler(with_mean=False))] if scale else []
@@ -33,6 +34,8 @@ def preprocessing(X: Any, scale: bool) -> Steps:
     numbers, few_levels, many_levels = [], [], []
     for position, (key, dtype) in enumerate(zip(keys, frame.dtypes, strict=True)):
         column = frame.iloc[:, position]
+        if column.name in unused:
+            continue
         if types.is_numeric_dtype(dtype):
             numbers.append(position)
         elif types.is_object_dtype(dtype) and types.infer_dtype(column) in _BOXED_NUMBERS:

@@ -1,6 +1,6 @@
 """Models by name, as plain scikit-learn pipelines."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from typing import Any
 
 from sklearn.compose import TransformedTargetRegressor
@@ -42,15 +42,17 @@ DEFAULTS = {
 }
 
 
-def named_model(name: str, task: str, X: Any, scale: bool = True) -> Pipeline:
-    """The model with this name, behind the preprocessing that `X` needs."""
+def named_model(
+    name: str, task: str, X: Any, scale: bool = True, unused: Collection[Any] = ()
+) -> Pipeline:
+    """The model with this name, behind the preprocessing that `X` needs, less `unused` columns."""
     if name not in NAMED[task]:
         if any(name in models for models in NAMED.values()):
             raise InputError(
                 f"{name!r} is no model for {task}; choose from {listing(NAMED[task])}."
             )
         raise unknown("model", name, NAMED[task])
-    steps = preprocessing(X, scale=scale and name != "tree")
+    steps = preprocessing(X, scale=scale and name != "tree", unused=unused)
     return Pipeline([*steps, ("model", NAMED[task][name]())])
 
 

@@ -1,9 +1,10 @@
 """A summary as data that JSON can hold."""
 
+from collections.abc import Mapping
 from dataclasses import asdict
 from typing import Any
 
-from tenfold.core.summary import ModelSummary, Summary
+from tenfold.core.summary import ClassReport, Estimate, ModelSummary, Summary
 
 
 def as_plain_data(summary: Summary) -> dict[str, Any]:
@@ -12,10 +13,23 @@ def as_plain_data(summary: Summary) -> dict[str, Any]:
         "n_rows": summary.n_rows,
         "scheme": summary.scheme,
         "n_resamples": summary.n_resamples,
+        "method": summary.method,
         "level": summary.level,
         "positive": summary.positive,
+        "threshold": summary.threshold,
         "models": [_model(model) for model in summary.models],
         "baseline": None if summary.baseline is None else _model(summary.baseline),
+        "ranked_by": summary.ranked_by,
+        "differences": [
+            {
+                "first": d.first,
+                "second": d.second,
+                **_estimate(d.estimate),
+                "p_value": d.estimate.p_value,
+            }
+            for d in summary.differences
+        ],
+        "verdict": summary.verdict,
         "notes": [asdict(note) for note in summary.notes],
     }
 
@@ -28,8 +42,29 @@ def _model(model: ModelSummary) -> dict[str, Any]:
         "seconds": model.seconds,
         "error": model.error,
         "error_rate": model.error_rate,
-        "scores": {
-            metric: {"value": e.value, "low": e.low, "high": e.high, "method": e.method}
-            for metric, e in model.estimates.items()
-        },
+        "scores": _scores(model.estimates),
+        "calibration": _scores(model.calibration),
+        "classes": None if model.classes is None else _classes(model.classes),
     }
+
+
+def _scores(estimates: Mapping[str, Estimate]) -> dict[str, Any]:
+    return {metric: _estimate(estimate) for metric, estimate in estimates.items()}
+
+
+def _estimate(estimate: Estimate) -> dict[str, Any]:
+    keys = ["value", "low", "high", "method"]
+    if estimate.apparent is not None:
+        keys += ["apparent", "out_of_bag", "optimism"]
+    return {key: getattr(estimate, key) for key in keys}
+
+
+def _classes(report: ClassReport) -> list[dict[str, Any]]:
+    return [
+        {
+            "class": str(label),
+            **{name: float(values[at]) for name, values in report.columns.items()},
+            "predicted_as": report.confusion[at].tolist(),
+        }
+        for at, label in enumerate(report.labels)
+    ]

@@ -62,6 +62,10 @@ class BootstrapSplit(BaseCrossValidator):
     def get_n_splits(self, X: Any = None, y: Any = None, groups: Any = None) -> int:
         return self.n_splits
 
+    def n_drawn(self, n_rows: int) -> int:
+        """How many rows a resample of this many draws."""
+        return _size_in_rows("train_size", self.train_size, n_rows, rounding=0.5)
+
     def split(self, X: Any, y: Any = None, groups: Any = None) -> Iterator[tuple[Ints, Ints]]:
         """Yield (training rows, test rows). Training rows repeat; test rows are sorted."""
         n_rows = count_rows(X)
@@ -72,7 +76,7 @@ class BootstrapSplit(BaseCrossValidator):
             None if groups is None else _codes("groups", groups, n_rows),
             _codes("y", y, n_rows) if self.stratify else None,
         )
-        n_train = _size_in_rows("train_size", self.train_size, n_rows, rounding=0.5)
+        n_train = self.n_drawn(n_rows)
         most_tested = _size_in_rows("test_size", self.test_size, n_rows, rounding=1e-9)
         quotas = _apportion(max(1, round(n_train * units.count / n_rows)), units.stratum_sizes)
         rng = np.random.default_rng(check_random_state(self.random_state).randint(2**31 - 1))

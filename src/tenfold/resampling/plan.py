@@ -2,7 +2,8 @@
 
 import warnings
 from collections.abc import Iterator
-from typing import Any, Literal
+from itertools import chain
+from typing import Any, Literal, TypeVar
 
 import numpy as np
 from sklearn.model_selection import LeaveOneOut
@@ -16,24 +17,35 @@ from tenfold.resampling.bootstrap import BootstrapSplit
 from tenfold.resampling.schemes import choose_splitter
 
 Kind = Literal["splits", "bootstrap", "leave-one-out", "forward"]
+Item = TypeVar("Item")
 
 MOST_RESAMPLES = 10_000_000
+# Predictions are kept from the first resamples, until there are this many, and one for each row.
+_ROWS_KEPT, _PROBABILITIES_KEPT = 200_000, 4_000_000
 
 
 class Plan:
-    """The resamples of one run. `batches` is iterated once; the sizes and kind follow from it."""
+    """The resamples of one run. `batches` is iterated once, and the counts grow as it is."""
 
-    def __init__(self, cv: Any, data: Dataset, groups: Ints | None, seed: int) -> None:
-        self._data = data
-        self._groups = groups
-        self._splitter, self.description = choose_splitter(cv, data, groups, seed)
+    def __init__(self, cv: Any, data: Dataset, seed: int) -> None:
+        self.data = data
+        self.seed = seed
+        self._splitter, self.description = choose_splitter(cv, data, seed)
         self.leaves_one_out = type(self._splitter) is LeaveOneOut
         self.n_train: list[int] = []
         self.n_test: list[int] = []
-        self._tested = np.zeros(data.n_rows, dtype=bool)
+        self.n_distinct: list[int] = []
+        self.times_tested = np.zeros(data.n_rows, dtype=np.intp)
+        self.kept_tests: list[Ints] = []
+        self._room = max(data.n_rows, min(_ROWS_KEPT, _PROBABILITIES_KEPT // (1 + data.n_classes)))
         self._repeats_rows = isinstance(self._splitter, BootstrapSplit)
         self._looks_forward = True
         self.expected_count = self._count()
+        # The first resample tells the kind of scheme, which a method must know from the start.
+        stream = map(self._admit, resamples(self._splitter, data, data.groups))
+        if (first := _next(stream)) is None:
+            raise InputError("cv gave no resamples; a generator can be used only once.")
+        self._stream = chain([first], stream)
 
     @property
     def kind(self) -> Kind:
@@ -44,59 +56,77 @@ class Plan:
         return "forward" if self._looks_forward else "splits"
 
     @property
-    def n_rows_tested(self) -> int:
-        return int(self._tested.sum())
+    def is_full_size(self) -> bool:
+        """Each resample draws as many rows, or groups, as the table has."""
+        n_rows = self.data.n_rows
+        if isinstance(self._splitter, BootstrapSplit):
+            return self._splitter.n_drawn(n_rows) == n_rows
+        return self._repeats_rows and set(self.n_train) == {n_rows}
 
     def batches(self, n_workers: int) -> Iterator[list[Resample]]:
-        stream = map(self._admit, resamples(self._splitter, self._data, self._groups))
-        remaining = batches(stream, self._data, n_workers)
-        while batch := self._next(remaining):
+        remaining = batches(self._stream, self.data, n_workers)
+        while batch := _next(remaining):
             yield batch
-        if not self.n_test:
-            raise InputError("cv gave no resamples; a generator can be used only once.")
 
     def _count(self) -> int | None:
         if not hasattr(self._splitter, "get_n_splits"):
             return None
         try:
-            count = self._splitter.get_n_splits(self._data.X, self._data.y, self._groups)
+            count = self._splitter.get_n_splits(self.data.X, self.data.y, self.data.groups)
         except ValueError as error:
             raise _cannot_split(error) from error
         if count > MOST_RESAMPLES:
             raise InputError(f"cv gives {count:,} resamples; the limit is {MOST_RESAMPLES:,}.")
         return count
 
-    @staticmethod
-    def _next(remaining: Iterator[list[Resample]]) -> list[Resample] | None:
-        try:
-            with warnings.catch_warnings():
-                # A verb has its own note for a rare class, and its own check on groups.
-                warnings.filterwarnings("ignore", "The least populated class|The groups parameter")
-                return next(remaining, None)
-        except InputError:
-            raise
-        except (ValueError, TypeError) as error:
-            raise _cannot_split(error) from error
-
     def _admit(self, resample: Resample) -> Resample:
-        self.n_train.append(resample.n_train)
-        self.n_test.append(len(resample.test))
-        self._tested[resample.test] = True
+        n_distinct, test = resample.n_train, resample.test
         if resample.drawn is not None:
             in_training = np.zeros(resample.n_rows, dtype=bool)
             in_training[resample.drawn] = True
-            if in_training[resample.test].any():
+            if in_training[test].any():
                 raise InputError("cv puts the same row in both the training and the test set.")
-            self._repeats_rows |= int(np.count_nonzero(in_training)) < resample.n_train
-            self._looks_forward &= not in_training[resample.test.min() :].any()
-        if self._groups is not None:
-            trained = np.bincount(self._groups[resample.train], minlength=resample.n_rows)
-            if trained[self._groups[resample.test]].any():
+            n_distinct = int(np.count_nonzero(in_training))
+            self._repeats_rows |= n_distinct < resample.n_train
+            self._looks_forward &= self.data.times is not None or not (
+                in_training[test.min() :].any()
+            )
+        self._check_structure(resample)
+        self.n_train.append(resample.n_train)
+        self.n_distinct.append(n_distinct)
+        self.n_test.append(len(test))
+        self.times_tested[test] += 1
+        if self._room > 0:
+            self._room -= len(test)
+            self.kept_tests.append(test)
+        return resample
+
+    def _check_structure(self, resample: Resample) -> None:
+        groups, times = self.data.groups, self.data.times
+        if groups is not None:
+            trained = np.bincount(groups[resample.train], minlength=resample.n_rows)
+            if trained[groups[resample.test]].any():
                 raise InputError(
                     "cv puts rows of one group in both the training and the test set; "
                     "use a number of folds, or a splitter that keeps groups whole."
                 )
-        return resample
+        if times is not None and times[resample.train].max() >= times[resample.test].min():
+            raise InputError(
+                "cv trains on rows that are no earlier than its test rows; with time, leave cv "
+                "out or give a number of forward splits."
+            )
+
+
+def _next(remaining: Iterator[Item]) -> Item | None:
+    try:
+        with warnings.catch_warnings():
+            # A verb has its own note for a rare class, and its own check on groups.
+            warnings.filterwarnings("ignore", "The least populated class|The groups parameter")
+            return next(remaining, None)
+    except InputError:
+        raise
+    except (ValueError, TypeError) as error:
+        raise _cannot_split(error) from error
 
 
 def _cannot_split(error: Exception) -> InputError:

@@ -13,8 +13,9 @@ from tenfold.core.arrays import Ints
 from tenfold.core.dataset import Dataset
 from tenfold.core.errors import InputError, unknown
 from tenfold.resampling.bootstrap import BootstrapSplit, check_size
+from tenfold.resampling.forward import forward_splits
 
-_FOLDS = 10
+_FEWEST_FOLDS, _FOLDS = 5, 10
 # On a small table the luck of one partition is a large part of the error, and repeats are cheap.
 _REPEATS, _MOST_ROWS_REPEATED = 3, 10_000
 _RANDOM_SPLITS, _TEST_SHARE = 25, 0.1
@@ -22,18 +23,18 @@ _BOOTSTRAPS = 200
 _FORWARD_SPLITS = 5
 
 _SETTINGS = {
-    None: {"folds", "repeats"},
+    None: {"folds", "repeats", "horizon", "gap"},
     "kfold": {"folds", "repeats"},
     "loo": set(),
     "split": {"resamples", "train_size", "test_size"},
     "bootstrap": {"resamples", "train_size", "test_size"},
-    "forward": {"folds"},
+    "forward": {"folds", "horizon", "gap"},
 }
 
 
 @dataclass(frozen=True)
 class Scheme:
-    """A scheme by name, to be fitted to a table. With no name, the table's size decides."""
+    """A scheme by name, to be fitted to a table. With no name, the table decides."""
 
     name: str | None = None
     folds: int | None = None
@@ -41,13 +42,16 @@ class Scheme:
     resamples: int | None = None
     train_size: float | None = None
     test_size: float | None = None
+    horizon: Any = None
+    gap: Any = None
+    stratify: bool = True
 
     def __post_init__(self) -> None:
         if self.name not in _SETTINGS:
             raise unknown("resampling scheme", self.name, filter(None, _SETTINGS))
         for setting, value in vars(self).items():
-            if setting != "name" and value is not None and setting not in _SETTINGS[self.name]:
-                schemes = [name for name, taken in _SETTINGS.items() if name and setting in taken]
+            schemes = [name for name, taken in _SETTINGS.items() if name and setting in taken]
+            if schemes and value is not None and setting not in _SETTINGS[self.name]:
                 raise InputError(f"{setting} applies only when cv is {' or '.join(schemes)}.")
         for setting, least in (("folds", 2), ("repeats", 1), ("resamples", 1)):
             if (value := getattr(self, setting)) is not None and value < least:
@@ -56,14 +60,17 @@ class Scheme:
         check_size("test_size", self.test_size)
 
 
-def choose_splitter(cv: Any, data: Dataset, groups: Ints | None, seed: int) -> tuple[Any, str]:
-    """The splitter for a verb's `cv`, and its description."""
+def as_scheme(cv: Any) -> Any:
+    """A `Scheme` for a name, a number or nothing. Anything else stays as it is."""
     if cv is None or isinstance(cv, str):
-        cv = Scheme(cv)
-    elif isinstance(cv, Integral):
-        cv = Scheme("kfold", folds=int(cv))
-    if isinstance(cv, Scheme):
-        return _build(cv, data, groups, seed)
+        return Scheme(cv)
+    return Scheme(folds=int(cv), repeats=1) if isinstance(cv, Integral) else cv
+
+
+def choose_splitter(cv: Any, data: Dataset, seed: int) -> tuple[Any, str]:
+    """The splitter for a verb's `cv`, and its description."""
+    if isinstance(cv := as_scheme(cv), Scheme):
+        return _build(cv, data, seed)
     if isinstance(cv, type):
         raise InputError(f"cv must be an instance: write {cv.__name__}().")
     if not hasattr(cv, "split"):
@@ -73,7 +80,7 @@ def choose_splitter(cv: Any, data: Dataset, groups: Ints | None, seed: int) -> t
             )
         return ms.check_cv(cv), "the given splits"
     if type(cv) is ms.KFold and cv.n_splits == data.n_rows:
-        return _build(Scheme("loo"), data, groups, seed)
+        return _build(Scheme("loo"), data, seed)
     cv = seeded(cv, seed)
     return cv, " ".join(repr(cv).split())
 
@@ -86,16 +93,18 @@ def seeded(splitter: Any, seed: int) -> Any:
     return splitter
 
 
-def _build(scheme: Scheme, data: Dataset, groups: Ints | None, seed: int) -> tuple[Any, str]:
+def _build(scheme: Scheme, data: Dataset, seed: int) -> tuple[Any, str]:
+    if scheme.name == "forward" or data.times is not None:
+        return _forward(scheme, data)
+    if scheme.horizon is not None or scheme.gap is not None:
+        raise InputError("horizon and gap apply only with time, or when cv is forward.")
+    groups = data.groups
     by_group = "" if groups is None else " of whole groups"
     match scheme.name:
         case "loo" if groups is None:
             return ms.LeaveOneOut(), "leave-one-out"
         case "loo":
             return ms.LeaveOneGroupOut(), "leave-one-group-out"
-        case "forward":
-            count = scheme.folds or _FORWARD_SPLITS
-            return ms.TimeSeriesSplit(count), f"{count} forward splits in row order"
         case "bootstrap":
             count = scheme.resamples or _BOOTSTRAPS
             splitter = BootstrapSplit(
@@ -109,47 +118,50 @@ def _build(scheme: Scheme, data: Dataset, groups: Ints | None, seed: int) -> tup
             return splitter, f"{count}{stratified} bootstrap resamples{by_group}"
         case "split":
             count = scheme.resamples or _RANDOM_SPLITS
-            splitter, stratified = _random_splits(scheme, count, data, groups, seed)
+            splitter, stratified = _random_splits(scheme, count, data, seed)
             return splitter, f"{count}{stratified} random splits{by_group}"
         case _:
-            return _folds(scheme, data, groups, seed)
+            return _folds(scheme, data, seed)
 
 
-def _class_sizes(data: Dataset) -> Ints:
-    if data.classes is None or data.target is None:
-        return np.zeros(1, dtype=np.intp)
-    return np.bincount(data.target)
+def _forward(scheme: Scheme, data: Dataset) -> tuple[Any, str]:
+    if scheme.name not in (None, "forward") or (scheme.repeats or 1) > 1:
+        raise InputError(
+            f"{'Repeated folds' if scheme.name is None else f'cv={scheme.name!r}'} would train on "
+            "the future; with time, leave cv out or give a number of forward splits."
+        )
+    is_named = scheme.name is not None
+    count = scheme.folds or (_FORWARD_SPLITS if is_named and scheme.horizon is None else None)
+    return forward_splits(data, count, scheme.horizon, scheme.gap, even=is_named)
 
 
-def _random_splits(
-    scheme: Scheme, count: int, data: Dataset, groups: Ints | None, seed: int
-) -> tuple[Any, str]:
+def _random_splits(scheme: Scheme, count: int, data: Dataset, seed: int) -> tuple[Any, str]:
     sizes = {"train_size": scheme.train_size, "test_size": scheme.test_size}
     if scheme.train_size is None and scheme.test_size is None:
         sizes["test_size"] = _TEST_SHARE
-    if groups is not None:
+    if data.groups is not None:
         return ms.GroupShuffleSplit(count, **sizes, random_state=seed), ""
     plain = ms.ShuffleSplit(count, **sizes, random_state=seed)
     try:
         smaller_side = min(map(len, next(plain.split(data.X))))
     except ValueError as error:
         raise InputError(f"The rows cannot be split this way: {error}") from error
-    class_sizes = _class_sizes(data)
-    if class_sizes.min() < 2 or smaller_side < len(class_sizes):
+    if data.class_sizes.min() < 2 or smaller_side < data.n_classes or not scheme.stratify:
         return plain, ""
     return ms.StratifiedShuffleSplit(count, **sizes, random_state=seed), " stratified"
 
 
-def _folds(scheme: Scheme, data: Dataset, groups: Ints | None, seed: int) -> tuple[Any, str]:
+def _folds(scheme: Scheme, data: Dataset, seed: int) -> tuple[Any, str]:
+    groups = data.groups
     n_units, units = (data.n_rows, "rows") if groups is None else (int(groups.max()) + 1, "groups")
-    folds = scheme.folds or min(_FOLDS, n_units)
+    folds = scheme.folds or min(_FOLDS if scheme.name else _default_folds(data), n_units)
     if folds > n_units:
         raise InputError(f"There are more folds ({folds}) than {units} ({n_units}).")
     if folds == n_units:
-        return _build(Scheme("loo"), data, groups, seed)
+        return _build(Scheme("loo"), data, seed)
     chosen_by_size = scheme.name is None and data.n_rows <= _MOST_ROWS_REPEATED
     repeats = scheme.repeats or (_REPEATS if chosen_by_size else 1)
-    stratified = _class_sizes(data).max() >= folds
+    stratified = scheme.stratify and data.class_sizes.max() >= folds
     if groups is None:
         partition = ms.StratifiedKFold if stratified else ms.KFold
     else:
@@ -159,6 +171,13 @@ def _folds(scheme: Scheme, data: Dataset, groups: Ints | None, seed: int) -> tup
         f"folds{'' if groups is None else ' of whole groups'}"
     )
     return _RepeatedFolds(partition, folds, repeats, seed), description
+
+
+def _default_folds(data: Dataset) -> int:
+    """Few enough for each to test both of two classes, without which it has no AUC."""
+    if data.n_classes != 2:
+        return _FOLDS
+    return int(np.clip(data.class_sizes.min(), _FEWEST_FOLDS, _FOLDS))
 
 
 @dataclass(frozen=True)

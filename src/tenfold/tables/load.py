@@ -20,6 +20,7 @@ class Reading:
 
     target: str | None = None
     groups: str | None = None
+    time: Sequence[str] = ()
     weights: str | None = None
     features: Sequence[str] = ()
     drop: Sequence[str] = ()
@@ -33,6 +34,7 @@ class LoadedTable:
     X: pd.DataFrame
     y: pd.Series
     groups: pd.Series | None
+    times: pd.DataFrame | None
     weights: pd.Series | None
     notes: Sequence[Note]
 
@@ -43,13 +45,13 @@ def load_table(source: str, reading: Reading) -> LoadedTable:
         raise InputError(f"Name the column to predict with --target: {listing(frame.columns)}.")
     target = _find(target, frame)
     groups, weights = (name and _find(name, frame) for name in (reading.groups, reading.weights))
-    wanted, dropped, categorical = (
+    wanted, dropped, categorical, time = (
         [_find(name, frame) for name in _split(names, frame)]
-        for names in (reading.features, reading.drop, reading.categorical)
+        for names in (reading.features, reading.drop, reading.categorical, reading.time)
     )
-    if target in (*wanted, groups, weights):
+    if target in (*wanted, *time, groups, weights):
         raise InputError(
-            f"The target {target!r} cannot also be a feature, the groups or the weights."
+            f"The target {target!r} cannot also be a feature, the groups, the time or the weights."
         )
 
     def column(name: str) -> pd.Series:
@@ -77,12 +79,14 @@ def load_table(source: str, reading: Reading) -> LoadedTable:
     for name, values in list(features.items()):
         if not wanted and name not in categorical and (reason := why_unusable(values)):
             del features[name]
-            notes.append(Note("column-left-out", f"Left out column {name!r}, which {reason}."))
+            if name not in time:
+                notes.append(Note("column-left-out", f"Left out column {name!r}, which {reason}."))
     if not features:
         raise InputError(f"{source} has no column left to learn from; name some with --features.")
     by_group = one_spelling(as_text(frame[groups], reading.missing))[labelled] if groups else None
     by_weight = column(weights)[labelled] if weights else None
-    return LoadedTable(pd.DataFrame(features), y, by_group, by_weight, notes)
+    by_time = pd.DataFrame({name: column(name)[labelled] for name in time}) if time else None
+    return LoadedTable(pd.DataFrame(features), y, by_group, by_time, by_weight, notes)
 
 
 def _read(source: str, reading: Reading) -> tuple[pd.DataFrame, str | None, str | None]:

@@ -1,10 +1,12 @@
 """A verb's models, made ready to fit: named, seeded, and given the weights."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from typing import Any
 
 from sklearn.base import clone, is_classifier, is_regressor
+from sklearn.ensemble import StackingClassifier
+from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import has_fit_parameter
 
@@ -60,9 +62,20 @@ def task_of_models(models: Iterable[Any]) -> str | None:
 
 
 def prepare(
-    model: Any, task: str, data: Dataset, params: Mapping[str, Any] | None, seed: int
+    model: Any,
+    task: str,
+    data: Dataset,
+    params: Mapping[str, Any] | None,
+    seed: int,
+    date_columns: Collection[Any],
 ) -> Model:
-    estimator = named_model(model, task, data.X) if isinstance(model, str) else clone(model)
+    """A named model cannot learn from `date_columns`, which only put the rows in order."""
+    is_named = isinstance(model, str)
+    estimator = named_model(model, task, data.X, unused=date_columns) if is_named else clone(model)
+    for part in (estimator, *estimator.get_params().values()):
+        # Left at None, it hides from an unfitted stack that it will give probabilities.
+        if isinstance(part, StackingClassifier) and part.final_estimator is None:
+            part.set_params(final_estimator=LogisticRegression())
     for name, value in estimator.get_params().items():
         if name.rpartition("__")[2] == "random_state" and value is None:
             estimator.set_params(**{name: seed})

@@ -1,9 +1,9 @@
-"""A verb's `scoring` and `positive`, checked against the target."""
+"""A verb's `scoring`, `positive` and `threshold`, checked against the target."""
 
 from collections.abc import Iterable, Mapping
+from numbers import Real
 from typing import Any
 
-import numpy as np
 from sklearn.metrics import get_scorer_names
 
 from tenfold.core.dataset import Dataset
@@ -11,8 +11,15 @@ from tenfold.core.errors import InputError, unknown
 from tenfold.metrics.builtin import METRICS
 from tenfold.metrics.scorers import takes_weights
 
+# A class with less than this share of the commonest one's rows hardly counts in accuracy.
+_RARE_SHARE = 0.2
 _RANKINGS = ("roc_auc", "average_precision")
-_FOR_MANY_CLASSES = {"roc_auc": "roc_auc_ovr", "average_precision": "roc_auc_ovr"}
+_FOR_MANY_CLASSES = {
+    "roc_auc": "roc_auc_ovr",
+    "average_precision": "roc_auc_ovr",
+    "calibration_slope": "neg_brier_score",
+    "calibration_intercept": "neg_brier_score",
+}
 
 
 def choose_scorers(scoring: Any, task: str, data: Dataset, leaves_one_out: bool) -> dict[str, Any]:
@@ -34,9 +41,11 @@ def choose_scorers(scoring: Any, task: str, data: Dataset, leaves_one_out: bool)
         else:
             _check_callable(name, scorer, data)
         # A scorer's text names its metric.
-        if leaves_one_out and any(ranking in str(scorer) for ranking in _RANKINGS):
+        ranks_rows = any(ranking in str(scorer) for ranking in _RANKINGS)
+        if leaves_one_out and ranks_rows and (scorer != "roc_auc" or data.classes is None):
             raise InputError(
-                f"{name!r} ranks the rows of a test set, and leave-one-out has only one; use folds."
+                f"{name!r} ranks the rows of a test set, and leave-one-out has only one; "
+                "use folds, or 'roc_auc', for which pairs of rows are left out."
             )
     return dict(scoring)
 
@@ -48,7 +57,7 @@ def choose_positive(positive: Any, data: Dataset) -> int:
             raise InputError("positive applies only to a target with two classes.")
         return 1
     if positive is None:
-        first, second = np.bincount(data.target)
+        first, second = data.class_sizes
         return int(second <= first)
     classes = data.classes.tolist()
     for position, label in enumerate(classes):
@@ -57,17 +66,42 @@ def choose_positive(positive: Any, data: Dataset) -> int:
     raise unknown("class", positive, classes)
 
 
+def check_threshold(threshold: Any, data: Dataset) -> None:
+    if threshold is None:
+        return
+    if data.n_classes != 2:
+        raise InputError("threshold applies only to a target with two classes.")
+    if not (isinstance(threshold, Real) and 0 < float(threshold) < 1):
+        raise InputError(f"threshold must be a probability between 0 and 1, not {threshold!r}.")
+
+
+def choose_ranking(scorers: Mapping[str, Any]) -> str | None:
+    """The first metric of which more is better."""
+    for name, scorer in scorers.items():
+        if not (isinstance(scorer, str) and scorer in METRICS) or METRICS[scorer].higher_is_better:
+            return name
+    return None
+
+
+def has_rare_class(data: Dataset) -> bool:
+    return bool(data.class_sizes.min() < _RARE_SHARE * data.class_sizes.max())
+
+
 def _defaults(task: str, data: Dataset, leaves_one_out: bool) -> list[str]:
+    """Models are ranked by the first."""
     if task == "regression":
-        return ["r2", "neg_root_mean_squared_error", "neg_mean_absolute_error"]
+        errors = ["neg_root_mean_squared_error", "neg_mean_absolute_error"]
+        # A test period's own variance, which R² divides by, says little about the next one's.
+        return ["r2", *errors] if data.times is None else [*errors, "r2"]
     if data.classes is None:
         return ["accuracy"]
     ranks = len(data.classes) == 2 and not leaves_one_out
-    return ["accuracy", "balanced_accuracy", *(["roc_auc"] if ranks else [])]
+    names = ["accuracy", "balanced_accuracy", *(["roc_auc"] if ranks else [])]
+    return names[::-1] if has_rare_class(data) else names
 
 
 def _check_metric(name: str, task: str, data: Dataset) -> None:
-    if name not in get_scorer_names():
+    if name not in METRICS and name not in get_scorer_names():
         raise unknown("metric", name, [*METRICS, *sorted({*get_scorer_names()} - {*METRICS})])
     if name not in METRICS:
         return

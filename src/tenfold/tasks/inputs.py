@@ -49,7 +49,7 @@ def checked_features(X: Any) -> Any:
 
 def checked_dataset(X: Any, y: Any, task: str, sample_weight: Any) -> Dataset:
     n_rows = count_rows(X)
-    values = _per_row("y", y, n_rows)
+    values = per_row("y", y, n_rows)
     weights = None if sample_weight is None else _checked_weights(sample_weight, n_rows)
     if task == "regression" and values.dtype.kind not in "biuf":
         raise InputError("The target holds text, so it cannot be predicted by regression.")
@@ -80,7 +80,7 @@ def checked_dataset(X: Any, y: Any, task: str, sample_weight: Any) -> Dataset:
 def checked_groups(groups: Any, n_rows: int) -> Ints | None:
     if groups is None:
         return None
-    values = _per_row("groups", groups, n_rows)
+    values = per_row("groups", groups, n_rows)
     if values.ndim > 1:
         raise InputError("groups must be one column.")
     names, codes = encode("groups", values)
@@ -114,7 +114,7 @@ def _values(column: Any) -> Array:
     return values
 
 
-def _per_row(name: str, given: Any, n_rows: int) -> Array:
+def per_row(name: str, given: Any, n_rows: int) -> Array:
     values = _values(given)
     if not values.ndim:
         raise InputError(f"{name} must have a value for each row of X, but it is {given!r}.")
@@ -126,7 +126,7 @@ def _per_row(name: str, given: Any, n_rows: int) -> Array:
 
 
 def _checked_weights(given: Any, n_rows: int) -> Floats:
-    weights = _per_row("sample_weight", given, n_rows)
+    weights = per_row("sample_weight", given, n_rows)
     is_numeric = weights.ndim == 1 and weights.dtype.kind in "biuf"
     if not (is_numeric and np.isfinite(weights).all() and weights.min() >= 0 and weights.any()):
         raise InputError("sample_weight must be finite, non-negative numbers, not all zero.")

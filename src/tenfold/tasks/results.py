@@ -1,16 +1,15 @@
 """What `evaluate` and `compare` return."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
-from tenfold.core.arrays import Floats
 from tenfold.core.errors import FitError, InputError, unknown
-from tenfold.core.summary import Estimate, ModelSummary, Note, Summary
-from tenfold.inference.reduce import Inference
+from tenfold.core.summary import ClassReport, Estimate, ModelSummary, Note, Summary
+from tenfold.inference.contest import Contest
+from tenfold.inference.ledger import MOST_CLASSES_CONFUSED
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -26,6 +25,11 @@ class _Result:
     def scheme(self) -> str:
         """How the rows were resampled, in words."""
         return self.summary.scheme
+
+    @property
+    def method(self) -> str:
+        """How the estimates were made, in a sentence that can go into a paper."""
+        return self.summary.method
 
     def to_dict(self) -> dict[str, Any]:
         """The result as plain data, which is what `--json` prints."""
@@ -84,15 +88,58 @@ class Evaluation(_Result):
         return self._line.error
 
     @property
+    def per_class(self) -> pd.DataFrame:
+        """Each class's precision, recall, F1 and rows, from held-out predictions."""
+        report = self._classes
+        return pd.DataFrame(dict(report.columns), pd.Index(report.labels, name="class"))
+
+    @property
+    def confusion(self) -> pd.DataFrame:
+        """Held-out rows by actual and predicted class. A row that is tested again counts once."""
+        report = self._classes
+        sides = (pd.Index(report.labels, name=side) for side in ("actual", "predicted"))
+        return pd.DataFrame(report.confusion.copy(), *sides)
+
+    @property
+    def calibration(self) -> Mapping[str, Estimate]:
+        """The negated Brier score and the calibration slope and intercept, where they exist."""
+        return self._line.calibration
+
+    @property
+    def optimism(self) -> pd.DataFrame:
+        """For each metric, the apparent score, its optimism and the corrected score."""
+        rows = {
+            metric: [e.apparent, e.out_of_bag, e.optimism, e.value, e.low, e.high]
+            for metric, e in self._fitted_line.estimates.items()
+            if e.apparent is not None
+        }
+        if not rows:
+            raise InputError("Optimism needs a full-size bootstrap; use method='optimism'.")
+        columns = ["apparent", "out_of_bag", "optimism", "corrected", "low", "high"]
+        return pd.DataFrame(list(rows.values()), pd.Index(rows, name="metric"), columns, float)
+
+    @property
+    def _classes(self) -> ClassReport:
+        if (report := self._fitted_line.classes) is None:
+            raise InputError(
+                f"A report by class needs one target of 2 to {MOST_CLASSES_CONFUSED:,} classes."
+            )
+        return report
+
+    @property
+    def _fitted_line(self) -> ModelSummary:
+        if self.error is not None:
+            raise FitError(f"{self.name} failed: {self.error}")
+        return self._line
+
+    @property
     def _line(self) -> ModelSummary:
         return self.summary.models[0]
 
     def estimate(self, metric: str | None = None) -> Estimate:
         """A metric's value and interval; by default, the first metric's."""
         metric = self._metric(metric)
-        if self.error is not None:
-            raise FitError(f"{self.name} failed: {self.error}")
-        if metric not in self._line.estimates:
+        if metric not in self._fitted_line.estimates:
             causes = [note.message for note in self.notes if metric in note.message]
             raise InputError(next(iter(causes), f"{self.name} has no {metric} score."))
         return self._line.estimates[metric]
@@ -103,8 +150,12 @@ class Comparison(_Result, Mapping[str, Evaluation]):
     """Several models on the same resamples: a mapping from each name to its `Evaluation`."""
 
     _evaluations: Mapping[str, Evaluation]
-    _samples: Mapping[str, Mapping[str, Floats]]
-    _inference: Inference
+    _contest: Contest
+
+    @property
+    def verdict(self) -> str | None:
+        """Which model is best, and which cannot be told apart from it, in plain words."""
+        return self.summary.verdict
 
     def __getitem__(self, name: str) -> Evaluation:
         return self._evaluations[name]
@@ -115,22 +166,19 @@ class Comparison(_Result, Mapping[str, Evaluation]):
     def __len__(self) -> int:
         return len(self._evaluations)
 
-    def difference(self, first: str, second: str, metric: str | None = None) -> Estimate:
-        """The first model's score less the second's, paired by resample, with a p-value.
+    def difference(
+        self, first: str, second: str, metric: str | None = None, *, adjust: bool = True
+    ) -> Estimate:
+        """The first model's score less the second's, on the same rows, with a p-value.
 
-        The interval and p-value are for this one pair, and not adjusted for looking at several.
+        The interval and p-value allow for all pairs of models being compared. For one pair that was
+        chosen before seeing any score, pass `adjust=False`.
         """
         metric = self._metric(metric)
         for name in (first, second):
             if name not in self:
                 raise unknown("model", name, self)
-        values = [self[name].estimate(metric).value for name in (first, second)]
-        if self._inference.kind == "leave-one-out":
-            return Estimate(values[0] - values[1], None, None, "pooled")
-        differences = self._samples[first][metric] - self._samples[second][metric]
-        differences = differences[~np.isnan(differences)]
-        if not len(differences):
+            self[name].estimate(metric)
+        if (estimate := self._contest.difference(first, second, metric, adjust)) is None:
             raise InputError(f"{first} and {second} have {metric} scores on no common resample.")
-        estimate = self._inference.difference(differences)
-        # Models that agree on every resample give no evidence of a difference.
-        return estimate if np.any(differences) else replace(estimate, p_value=1.0)
+        return estimate

@@ -1,30 +1,48 @@
-"""One model's way through a plan: fits come in by the batch and are folded into scores."""
+"""The models' way through a plan: fits come in by the batch and are folded into ledgers."""
 
 import warnings
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+from typing import Any
 
-import numpy as np
+from sklearn.model_selection import FixedThresholdClassifier
 
-from tenfold.core.arrays import Floats
-from tenfold.core.dataset import Dataset
-from tenfold.core.predictions import Fit, Predictions
+from tenfold.core.errors import InputError
+from tenfold.core.predictions import Fit, Model, Request, Response
 from tenfold.core.resample import Resample
-from tenfold.engines.choose import Engine
+from tenfold.engines.baseline import BaselineEngine
+from tenfold.engines.choose import Engine, choose_engine, count_threads
 from tenfold.engines.compiling import working_time
+from tenfold.engines.refit import Job, RefitEngine
+from tenfold.inference.ledger import Ledger
+from tenfold.inference.method import Method
+from tenfold.metrics.builtin import CALIBRATION
+from tenfold.metrics.scorers import offered_by
 from tenfold.metrics.scoring import Scoring
+from tenfold.resampling.batches import batches
+
+Progress = Callable[[str, int, int | None], None]
 
 
 class Run:
-    """With `pooled`, each test set is one row, so the predictions are kept and scored together."""
+    """One model's engine and ledger, and what befell its fits."""
 
     def __init__(
-        self, name: str, start: Callable[[], Engine], scoring: Scoring, data: Dataset, pooled: bool
+        self,
+        name: str,
+        estimator: Any,
+        start: Callable[[], Engine],
+        ledger: Ledger,
+        threshold: float | None,
     ) -> None:
         self.name = name
-        self.scoring = scoring
+        self.estimator = estimator
+        self.ledger = ledger
+        self.scoring = ledger.scoring
         self.seconds = 0.0
-        self.failed: list[bool] = []
         self.engines = Counter[str]()
         self.errors = Counter[str]()
         self.refit_reasons = Counter[str]()
@@ -32,11 +50,11 @@ class Run:
         self.warning_counts = Counter[type[Warning]]()
         self.warning_texts: dict[type[Warning], str] = {}
         self._start = start
-        self._engine: Engine | None = None
-        self._data = data
-        self._scores: list[dict[str, Floats]] = []
-        self._totals: list[dict[str, Floats]] = []
-        self._kept: list[Predictions] | None = [] if pooled else None
+        self._threshold = threshold
+
+    @property
+    def n_fits(self) -> int:
+        return self.engines.total()
 
     @property
     def engine(self) -> str:
@@ -48,85 +66,147 @@ class Run:
 
     @property
     def error(self) -> str | None:
-        """The commonest error, if no fit succeeded."""
-        return self.errors.most_common(1)[0][0] if all(self.failed) else None
+        """The commonest error, if no fit on the plan's resamples succeeded."""
+        return None if any(self.ledger.held_out.fitted) else self.errors.most_common(1)[0][0]
 
-    def feed(self, batch: Sequence[Resample], tick: Callable[[], None]) -> None:
-        started = working_time()
-        self._engine = self._engine or self._start()
-        fits = []
+    def fits(self, batch: Sequence[Resample]) -> Iterator[Fit]:
         for fit in self._engine.run(batch):
-            self._record(fit)
+            if self._threshold is not None and fit.test is not None:
+                fit = replace(fit, test=self.scoring.at_threshold(fit.test, self._threshold))
+            yield fit
+
+    def feed(
+        self,
+        batch: Sequence[Resample],
+        record: Callable[[Sequence[Fit]], None],
+        tick: Callable[[], None],
+    ) -> None:
+        started = working_time()
+        fits = []
+        for fit in self.fits(batch):
+            self._log(fit)
             fits.append(fit)
             tick()
-        parts = [fit.test for fit in fits if fit.test is not None]
-        scores = {name: np.full(len(fits), np.nan) for name in self.scoring.names}
-        per_resample = [name for name in scores if self._kept is None or self._scores_one_row(name)]
-        of_parts, totals = self._score(parts, per_resample)
-        for name, values in of_parts.items():
-            scores[name][[fit.test is not None for fit in fits]] = values
-        self._scores.append(scores)
-        if self._kept is not None and parts:
-            self._kept.append(self._as_one(parts))
-        if totals:
-            self._totals.append(totals)
+        with self.logging_warnings():
+            record(fits)
         self.seconds += working_time() - started
 
-    def scores(self, name: str) -> Floats:
-        return np.concatenate([scores[name] for scores in self._scores])
-
-    def totals(self, name: str) -> Floats | None:
-        """For a metric of totals, those of each resample that was fitted."""
-        if not self._totals or name not in self._totals[0]:
-            return None
-        return np.concatenate([totals[name] for totals in self._totals], axis=1)
-
-    def pooled_scores(self) -> dict[str, float]:
-        """The scores of all kept predictions taken as one test set."""
-        if not self._kept:
-            return {}
-        scores, _ = self._score([self._as_one(self._kept)], list(self.scoring.reads))
-        return {name: float(values[0]) for name, values in scores.items()}
-
-    def _scores_one_row(self, name: str) -> bool:
-        metric = self.scoring.builtin.get(name)
-        return metric.is_row_mean if metric else name not in self.scoring.reads
-
-    def _score(
-        self, parts: Sequence[Predictions], names: Sequence[str]
-    ) -> tuple[dict[str, Floats], dict[str, Floats]]:
+    @contextmanager
+    def logging_warnings(self) -> Iterator[None]:
         with warnings.catch_warnings(record=True) as caught:
             warnings.simplefilter("always")
-            scored = self.scoring.score(parts, names)
-        self._record_warnings([w.message for w in caught if isinstance(w.message, Warning)])
-        return scored
+            yield
+        self._log_warnings([w.message for w in caught if isinstance(w.message, Warning)])
 
-    def _as_one(self, parts: Sequence[Predictions]) -> Predictions:
-        n_classes = self._data.n_classes
-        responses = {
-            response: np.concatenate(
-                [
-                    part.probabilities(n_classes)
-                    if response == "predict_proba"
-                    else part.responses[response]
-                    for part in parts
-                ]
-            )
-            for response in parts[0].responses
-        }
-        rows = np.concatenate([part.rows for part in parts])
-        return Predictions(rows, np.arange(n_classes) if n_classes else None, responses)
+    @cached_property
+    def _engine(self) -> Engine:
+        return self._start()
 
-    def _record(self, fit: Fit) -> None:
+    def _log(self, fit: Fit) -> None:
         self.engines[fit.engine] += 1
-        self.failed.append(fit.error is not None)
         if fit.error is not None:
             self.errors[fit.error] += 1
         if fit.why_refit is not None:
             self.refit_reasons[fit.why_refit] += 1
-        self._record_warnings(fit.warnings)
+        self._log_warnings(fit.warnings)
 
-    def _record_warnings(self, raised: Sequence[Warning]) -> None:
+    def _log_warnings(self, raised: Sequence[Warning]) -> None:
         for kind, warning in {type(warning): warning for warning in raised}.items():
             self.warning_counts[kind] += 1
             self.warning_texts.setdefault(kind, str(warning).strip().partition("\n")[0])
+
+
+@dataclass(frozen=True)
+class Setup:
+    """What the runs of one call share."""
+
+    method: Method
+    scorers: Mapping[str, Any]
+    positive: int
+    threshold: float | None
+    engine: str
+    n_jobs: int | None
+
+    def run(self, name: str, model: Model) -> Run:
+        plan, estimator = self.method.plan, model.estimator
+        data, offered = plan.data, set(offered_by(estimator))
+        if plan.leaves_one_out and data.n_classes > 2:
+            # These have a column for each class that a fit saw, so they cannot be pooled.
+            offered.discard("decision_function")
+        scorers = dict(self.scorers)
+        if data.n_classes == 2 and "predict_proba" in offered:
+            scorers = {**{metric: metric for metric in CALIBRATION}, **scorers}
+        scoring = Scoring(scorers, offered, data, self.positive)
+        request = self.method.widen(self._request(name, scoring, offered))
+        job = Job(model, data, request, guards_inner_splits=True)
+        if self.threshold is not None and data.classes is not None:
+            label = data.classes.tolist()[self.positive]
+            estimator = FixedThresholdClassifier(
+                estimator,
+                threshold=self.threshold,
+                pos_label=label,
+                response_method="predict_proba",
+            )
+        ledger = Ledger(scoring, plan, list(self.scorers))
+        return Run(name, estimator, partial(self._start, job), ledger, self.threshold)
+
+    def baseline(self) -> Run | None:
+        plan = self.method.plan
+        if (data := plan.data).target is None:
+            return None
+        offered = ["predict"] if data.classes is None else ["predict", "predict_proba"]
+        tried = Scoring(self.scorers, offered, data, self.positive)
+        usable = [
+            name
+            for name in tried.reads
+            if name not in tried.builtin or tried.builtin[name].higher_is_better
+        ]
+        scoring = Scoring({n: self.scorers[n] for n in usable}, offered, data, self.positive)
+        name = "mean" if data.classes is None else "majority class"
+        return Run(name, None, partial(BaselineEngine, data), Ledger(scoring, plan, usable), None)
+
+    def _request(self, name: str, scoring: Scoring, offered: set[str]) -> Request:
+        """Labels are always wanted, for the report by class."""
+        request = scoring.request
+        labels: set[Response] = {"predict"} if scoring.data.n_classes else set()
+        if self.threshold is None:
+            return replace(request, responses=request.responses | labels)
+        if "predict_proba" not in offered:
+            raise InputError(
+                f"{name} gives no probabilities to hold against a threshold; leave it out, or wrap "
+                "it in CalibratedClassifierCV."
+            )
+        if request.scorers:
+            raise InputError(
+                f"The scorer {next(iter(request.scorers))!r} calls the model itself, which knows "
+                "no threshold; use make_scorer, or wrap the model in FixedThresholdClassifier."
+            )
+        return replace(request, responses=request.responses - labels | {"predict_proba"})
+
+    def _start(self, job: Job) -> Engine:
+        if self.engine == "refit":
+            return RefitEngine(job, self.n_jobs, why="it was asked for")
+        return choose_engine(job, self.n_jobs)
+
+
+def feed(
+    runs: Sequence[Run], baseline: Run | None, setup: Setup, progress: Progress | None
+) -> None:
+    """Every model meets the same batches: the plan's own, and then the method's."""
+    method, n_workers = setup.method, count_threads(setup.n_jobs)
+    plan, everyone = method.plan, list(filter(None, [*runs, baseline]))
+
+    def report(run: Run) -> None:
+        if progress is not None and run is not baseline:
+            total = plan.expected_count and plan.expected_count + method.n_extras
+            progress(run.name, run.n_fits, total)
+
+    for batch in plan.batches(n_workers):
+        to_fit = method.to_fit(batch)
+        for run in everyone:
+            report(run)
+            run.feed(to_fit, partial(method.record, run.ledger, batch), partial(report, run))
+    working = [run for run in everyone if run.error is None]
+    for batch in batches(method.extras(), plan.data, n_workers):
+        for run in working:
+            run.feed(batch, partial(method.record_extras, run.ledger), partial(report, run))

@@ -1,31 +1,23 @@
 """`evaluate` and `compare`."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
-from functools import partial
 from numbers import Integral, Real
 from typing import Any, Literal
 
 import numpy as np
 from sklearn import config_context
 
-from tenfold.core.dataset import Dataset
 from tenfold.core.errors import FitError, InputError, unknown
-from tenfold.core.predictions import Model
 from tenfold.core.summary import Summary
-from tenfold.engines.baseline import BaselineEngine
-from tenfold.engines.choose import Engine, choose_engine, count_threads
-from tenfold.engines.refit import Job, RefitEngine
-from tenfold.inference.reduce import Inference
-from tenfold.metrics.scorers import offered_by
-from tenfold.metrics.scoring import Scoring
+from tenfold.inference.choose import check_method, choose_method, method_type
 from tenfold.resampling.plan import Plan
+from tenfold.resampling.schemes import Scheme, as_scheme
 from tenfold.tasks import candidates, criteria, inputs
 from tenfold.tasks.conclude import conclude
 from tenfold.tasks.results import Comparison, Evaluation
-from tenfold.tasks.run import Run
-
-Progress = Callable[[str, int, int | None], None]
+from tenfold.tasks.run import Progress, Setup, feed
+from tenfold.tasks.times import in_time_order
 
 
 def evaluate(model: Any, X: Any, y: Any, **options: Any) -> Evaluation:
@@ -47,10 +39,15 @@ def compare(
     *,
     cv: Any = None,
     scoring: Any = None,
+    method: str | None = None,
     level: float = 0.95,
     groups: Any = None,
+    time: Any = None,
+    horizon: Any = None,
+    gap: Any = None,
     sample_weight: Any = None,
     positive: Any = None,
+    threshold: float | None = None,
     params: Mapping[str, Any] | None = None,
     task: Literal["classification", "regression"] | None = None,
     random_state: int | None = 0,
@@ -68,17 +65,26 @@ def compare(
     y : array-like
     cv : int, str, splitter or iterable of (train, test) pairs
         A number of shuffled, stratified folds; "kfold", "loo", "split", "bootstrap" or "forward";
-        or any scikit-learn splitter. By default 10 folds, repeated 3 times up to 10,000 rows.
+        or any scikit-learn splitter. By default, chosen from the table's size and structure.
     scoring : str, scorer, or a list or dict of them
-        scikit-learn's metric names and scorers.
+        scikit-learn's metric names and scorers. Models are ranked by the first.
+    method : str
+        For folds and splits "row-variance" (the default), "corrected-t", "conservative-z" or
+        "nested-cv"; for the bootstrap ".632+" (the default), ".632", "oob" or "optimism".
     level : float
         The confidence level of the intervals.
     groups : array-like
         Rows of one group are never on both sides of a split.
+    time : array-like, or one or more column names
+        When each row happened. Models then train on earlier rows and are tested on later ones.
+    horizon, gap : int or length of time
+        How many time stamps a forward split tests, and how many it skips before them.
     sample_weight : array-like
         Goes to scoring, and to every step of a model that takes it.
     positive : label
         The class that binary metrics look at. By default, the rarer.
+    threshold : float
+        Predict the positive class wherever it is at least this probable.
     params : dict
         Keyword arguments for each model's `fit`.
     task : "classification" or "regression"
@@ -106,42 +112,56 @@ def compare(
     chosen_task = task or models_task or inputs.infer_task(y)
     data = inputs.checked_dataset(X, y, chosen_task, sample_weight)
     data = replace(data, groups=inputs.checked_groups(groups, data.n_rows))
-    plan = Plan(cv, data, data.groups, seed)
+    data, date_columns = in_time_order(data, time)
+    plan = Plan(_scheme(cv, method, horizon, gap, data.times is not None), data, seed)
     scorers = criteria.choose_scorers(scoring, chosen_task, data, plan.leaves_one_out)
+    criteria.check_threshold(threshold, data)
     positive_class = criteria.choose_positive(positive, data)
-    prepared = {
-        name: candidates.prepare(model, chosen_task, data, params, seed)
-        for name, model in named.items()
-    }
+    chosen_method = choose_method(method, plan, scorers.values())
 
-    runs = []
-    for name, model in prepared.items():
-        offered = set(offered_by(model.estimator))
-        if plan.leaves_one_out:
-            # Decision values from different fits share no scale, so they cannot be pooled.
-            offered.discard("decision_function")
-        model_scoring = Scoring(scorers, offered, data, positive_class)
-        start = partial(_start_engine, model, data, model_scoring, engine, n_jobs)
-        runs.append(Run(name, start, model_scoring, data, plan.leaves_one_out))
-    baseline = _baseline(scorers, data, positive_class, plan.leaves_one_out)
+    setup = Setup(chosen_method, scorers, positive_class, threshold, engine, n_jobs)
+    runs = [
+        setup.run(name, candidates.prepare(model, chosen_task, data, params, seed, date_columns))
+        for name, model in named.items()
+    ]
+    baseline = setup.baseline()
     # Weights are routed by name here, which scikit-learn refuses while its own routing is on.
     with config_context(**({} if data.weights is None else {"enable_metadata_routing": False})):
-        _feed(runs, baseline, plan, n_jobs, progress)
+        feed(runs, baseline, setup, progress)
+        check_method(method, plan, is_final=True)
+        heading = Summary(
+            task=chosen_task,
+            n_rows=data.n_rows,
+            scheme=plan.description,
+            n_resamples=len(plan.n_test),
+            level=level,
+            positive=str(np.asarray(data.classes)[positive_class]) if data.n_classes == 2 else None,
+            metrics=list(scorers),
+            threshold=None if threshold is None else float(threshold),
+            ranked_by=criteria.choose_ranking(scorers),
+        )
+        return conclude(heading, runs, baseline, chosen_method)
 
-    two_classes = data.classes is not None and len(data.classes) == 2
-    heading = Summary(
-        task=chosen_task,
-        n_rows=data.n_rows,
-        scheme=plan.description,
-        n_resamples=len(plan.n_test),
-        level=level,
-        positive=str(data.classes[positive_class])
-        if data.classes is not None and two_classes
-        else None,
-        metrics=list(scorers),
-    )
-    estimators = {name: model.estimator for name, model in prepared.items()}
-    return conclude(heading, runs, baseline, estimators, Inference.of(plan, level), data)
+
+def _scheme(cv: Any, method: str | None, horizon: Any, gap: Any, has_times: bool) -> Any:
+    """What the user left open of the scheme follows from the method."""
+    scheme, usual = as_scheme(cv), method_type(method).scheme
+    if not isinstance(scheme, Scheme):
+        if horizon is not None or gap is not None:
+            raise InputError("horizon and gap do not apply to a splitter of your own.")
+        return scheme
+    if method == "block-bootstrap" and scheme.name is None and not has_times:
+        usual = Scheme("forward")
+    if scheme.name is None and not has_times:
+        given = {name: value for name, value in vars(scheme).items() if value is not None}
+        is_other_scheme = usual.name in ("split", "bootstrap") and given.keys() & {
+            "folds",
+            "repeats",
+        }
+        scheme = (
+            scheme if is_other_scheme else replace(usual, **{**given, "stratify": usual.stratify})
+        )
+    return replace(scheme, horizon=horizon, gap=gap)
 
 
 def _check_options(level: Any, task: Any, random_state: Any, n_jobs: Any, engine: Any) -> None:
@@ -160,39 +180,3 @@ def _check_options(level: Any, task: Any, random_state: Any, n_jobs: Any, engine
         )
     if engine not in ("auto", "refit"):
         raise unknown("engine", engine, ["auto", "refit"])
-
-
-def _start_engine(
-    model: Model, data: Dataset, scoring: Scoring, engine: str, n_jobs: int | None
-) -> Engine:
-    job = Job(model, data, scoring.request, guards_inner_splits=True)
-    if engine == "refit":
-        return RefitEngine(job, n_jobs, why="it was asked for")
-    return choose_engine(job, n_jobs)
-
-
-def _baseline(scorers: Mapping[str, Any], data: Dataset, positive: int, pooled: bool) -> Run | None:
-    if data.target is None:
-        return None
-    offered = ["predict"] if data.classes is None else ["predict", "predict_proba"]
-    usable = Scoring(scorers, offered, data, positive).reads
-    scoring = Scoring({name: scorers[name] for name in usable}, offered, data, positive)
-    name = "mean" if data.classes is None else "majority class"
-    return Run(name, partial(BaselineEngine, data), scoring, data, pooled)
-
-
-def _feed(
-    runs: Sequence[Run],
-    baseline: Run | None,
-    plan: Plan,
-    n_jobs: int | None,
-    progress: Progress | None,
-) -> None:
-    def report(run: Run) -> None:
-        if progress is not None and run is not baseline:
-            progress(run.name, len(run.failed), plan.expected_count)
-
-    for batch in plan.batches(count_threads(n_jobs)):
-        for run in filter(None, [*runs, baseline]):
-            report(run)
-            run.feed(batch, partial(report, run))
