@@ -69,6 +69,8 @@ def typed(column: pd.Series, decimal: str | None, missing: Sequence[str]) -> pd.
             refuse_unclear(values, ",", f"column {column.name!r}")
         return text.map({value: _to_number(value, mark or ".") for value in values}).astype(float)
 
+    if holds_dates(text):
+        return text
     looks_numeric = [
         any(pattern.fullmatch(value) for pattern in (*_NUMBER.values(), _WITH_UNIT))
         for value in values
