@@ -4,7 +4,12 @@ import numpy as np
 import pandas as pd
 
 _CELL = ["population", "n_rows", "model", "metric"]
-_METRICS = {"accuracy": "accuracy", "roc_auc": "AUC", "neg_root_mean_squared_error": "RMSE"}
+_METRICS = {
+    "accuracy": "accuracy",
+    "roc_auc": "AUC",
+    "neg_root_mean_squared_error": "RMSE",
+    "r2": "R²",
+}
 _SHORT = 0.9
 
 

@@ -56,7 +56,7 @@ DEFAULT_CELLS = [
     ("adult", [100, 500], CLASSIFIERS),
     ("letter", [100, 500], ["tree", "knn"]),
     ("mammography", [500], CLASSIFIERS),
-    ("noise", [100, 500], CLASSIFIERS),
+    ("noise", [100, 500], CLASSIFIERS + RIDGE),
     ("abalone rings", [100], RIDGE),
     ("adult hours", [100, 500], RIDGE),
     ("cover elevation", [100, 500], RIDGE),
@@ -109,7 +109,7 @@ def cells():
 
 def metrics_of(model, y):
     if model == "ridge":
-        return ["neg_root_mean_squared_error"]
+        return ["neg_root_mean_squared_error", "r2"]
     return ["accuracy", "roc_auc"] if y.max() == 1 else ["accuracy"]
 
 

@@ -194,7 +194,10 @@ def test_time_columns_a_horizon_and_a_threshold(tenfold, table):
     code, output, _ = tenfold("compare", table, "--target", "left", "--json", *options)
     result = json.loads(output)
     assert (code, result["threshold"]) == (0, 0.4)
-    assert result["scheme"] == "3 forward splits in time order, horizon 14 days, gap 1 time stamp"
+    assert result["scheme"] == (
+        "3 forward splits in time order over the last 56% of the rows, "
+        "horizon 14 days, gap 1 time stamp"
+    )
     assert [model["name"] for model in result["models"]] == ["logistic", "tree", "knn"]
     assert sum(row["rows"] for row in result["models"][0]["classes"]) == 3 * 28
     assert "column-left-out" not in [note["code"] for note in result["notes"]]

@@ -81,6 +81,11 @@ def test_a_threshold_gives_the_scores_of_the_model_that_is_returned(positive):
     assert result.engine == "logistic"
 
 
+def test_the_baseline_meets_the_threshold_too():
+    result = tenfold.evaluate("logistic", X[:, 1:], Y, threshold=0.1, scoring="f1", cv=3)
+    assert "no-better-than-baseline" in codes(result)
+
+
 def test_a_rare_class_is_not_ranked_by_accuracy():
     y = np.sort(SIGNAL)[-20] <= SIGNAL
     models = {"never": DummyClassifier(), "finds": LogisticRegression(class_weight="balanced")}

@@ -44,7 +44,8 @@ CASES = [
     for name, metric in METRICS.items()
     for n_classes in {"numbers": [0], "two classes": [2], "classes": [2, 4]}[metric.target]
 ]
-OF_SCIKIT_LEARN = [case for case in CASES if case[0] in get_scorer_names()]
+# Its scorers of likelihood ratios take no weights; test_traps.py has those.
+OF_SCIKIT_LEARN = [c for c in CASES if c[0] in get_scorer_names() and "likelihood" not in c[0]]
 
 
 @pytest.mark.parametrize("weighted", [False, True])

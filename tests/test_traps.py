@@ -129,3 +129,100 @@ def test_selection_from_2000_noise_columns_happens_inside_each_resample():
         leaky.append(tenfold.evaluate(LogisticRegression(), selected, y, cv=5).estimate().value)
     assert np.mean(honest) == pytest.approx(0.5, abs=0.1)
     assert np.mean(leaky) > 0.85
+
+
+def test_a_model_that_fails_wherever_a_second_class_is_tested_has_no_score():
+    board = tenfold.compare(["logistic", "tree"], X, np.arange(40) == 7)
+    assert "class" in board["logistic"].error
+    assert board["tree"].estimate("balanced_accuracy").value <= 0.5
+
+
+@pytest.mark.parametrize("cv", [None, 10])
+def test_r2_without_a_signal_is_not_surely_negative(cv):
+    rng, found = np.random.default_rng(0), []
+    for _ in range(20):
+        features, y = rng.normal(size=(300, 1)), rng.normal(size=300)
+        model = Ridge().fit(features, y)
+        truth = -(model.coef_[0] ** 2 + model.intercept_**2)
+        estimate = tenfold.evaluate(Ridge(), features, y, cv=cv, scoring="r2", n_jobs=1).estimate()
+        found.append((estimate.low < truth < estimate.high, estimate.value - truth))
+    held, bias = np.mean(found, axis=0)
+    assert held >= 0.85
+    assert (abs(bias) < 0.015) == (cv is None)
+
+
+class Echo(DummyClassifier):
+    def predict(self, X):
+        return X[:, 0]
+
+
+class Flaky(Ridge):
+    """Fails unless the first row of the table, and the one with the largest target, train it."""
+
+    def fit(self, X, y):
+        if y[0] != Y[0] or y.max() < Y.max():
+            raise ValueError("no luck")
+        return super().fit(X, y)
+
+
+@pytest.mark.parametrize(
+    "options", [{"cv": "loo"}, {"cv": 20}, {"cv": 5, "method": "nested-cv"}], ids=str
+)
+def test_failed_fits_do_not_set_a_model_apart_from_itself(options):
+    board = tenfold.compare({"a": Ridge(), "b": Flaky()}, X, Y, n_jobs=1, **options)
+    assert board["a"].estimate().value != board["b"].estimate().value
+    for metric in board.summary.metrics:
+        assert board.difference("a", "b", metric).value == 0
+    assert "cannot be told apart" in board.verdict
+
+
+def test_a_few_heavy_rows_count_in_full():
+    y, weights = (X[:, 0] > 0).astype(int), np.where(np.arange(40) < 2, 19, 1)
+    features = np.where(weights > 1, 1 - y, y)[:, None]
+    result = tenfold.evaluate(Echo(), features, y, sample_weight=weights, cv=10)
+    assert result.scores["accuracy"].mean() > 0.8
+    assert result.estimate("accuracy").value == pytest.approx(0.5)
+
+
+def test_test_rows_of_no_weight_give_no_score():
+    weights, y = (np.arange(40) < 12) * 1.0, np.arange(40) % 2
+    result = tenfold.evaluate("logistic", X, y, time=np.arange(40), sample_weight=weights)
+    assert not result.summary.models[0].estimates
+
+
+def test_a_metric_that_no_test_set_has_does_not_rank():
+    groups = np.arange(40) // 4
+    board = tenfold.compare(["knn", "tree"], X, groups == 0, groups=groups, cv="loo")
+    assert (board.summary.metrics[0], board.summary.ranked_by) == ("roc_auc", "balanced_accuracy")
+
+
+@pytest.mark.parametrize("cv", [10, "loo"])
+def test_a_scorer_that_cannot_be_pooled_is_noted(cv):
+    result = tenfold.evaluate(Ridge(), X, Y, cv=cv, scoring=lambda model, X, y: y.max(), n_jobs=1)
+    assert "small-test-sets" in [note.code for note in result.notes]
+    assert result.estimate().method != "pooled"
+
+
+def test_several_targets_get_folds_large_enough_to_score():
+    result = tenfold.evaluate(Ridge(), X, np.column_stack([Y, 2 * Y]))
+    alone = tenfold.evaluate(Ridge(), X, Y).estimate().value
+    assert result.estimate().value == pytest.approx(alone, abs=0.2)
+    assert result.estimate().high <= 1
+
+
+@pytest.mark.parametrize("positive", [False, True])
+def test_likelihood_ratios_follow_the_positive_class(positive):
+    y, scoring = (
+        Y > 0,
+        ["positive_likelihood_ratio", "neg_negative_likelihood_ratio", "specificity"],
+    )
+    options = {"cv": ms.KFold(5), "scoring": scoring, "positive": positive}
+    result = tenfold.evaluate(LogisticRegression(), X, y, **options)
+    predicted = ms.cross_val_predict(LogisticRegression(), X, y, cv=ms.KFold(5))
+    expected = metrics.class_likelihood_ratios(y == positive, predicted == positive)
+    assert [abs(result.estimate(name).value) for name in scoring[:2]] == pytest.approx(expected)
+    recall = metrics.make_scorer(metrics.recall_score, pos_label=not positive)
+    np.testing.assert_allclose(
+        result.scores["specificity"],
+        ms.cross_val_score(LogisticRegression(), X, y, cv=ms.KFold(5), scoring=recall),
+    )

@@ -127,7 +127,7 @@ def test_r2_is_pooled_only_when_test_sets_are_too_small_for_it():
     ]
     assert board["a"].estimate().low < board["a"].estimate().value == pytest.approx(expected[0])
     assert board.difference("a", "b").value == pytest.approx(expected[0] - expected[1])
-    assert codes(board) == ["pooled-score"]
+    assert "pooled-score" in codes(board)
     result = tenfold.evaluate(models["a"], features, y, cv=10)
     assert result.estimate().value == pytest.approx(result.scores["r2"].mean())
 

@@ -18,7 +18,9 @@ def unknown(kind: str, given: object, known: Iterable[object]) -> InputError:
     """The error for a name that is not among `known`, with the nearest one that is."""
     names = [str(name) for name in known]
     by_lower_case = {name.lower(): name for name in names}
-    if near := get_close_matches(str(given).lower(), by_lower_case, n=1):
+    text = str(given).lower()
+    having_it = [name for name in by_lower_case if text in name.split("_")]
+    if near := get_close_matches(text, by_lower_case, n=1) or having_it:
         return InputError(f"There is no {kind} {given!r}; did you mean {by_lower_case[near[0]]!r}?")
     return InputError(f"There is no {kind} {given!r}; choose from {listing(names)}.")
 

@@ -25,6 +25,10 @@ def sign_shown(metric: str) -> int:
     return -1 if metric.startswith("neg_") else 1
 
 
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
 def joined(words: Sequence[str], last: str = "and") -> str:
     return f" {last} ".join(filter(None, [", ".join(words[:-1]), words[-1]]))
 

@@ -18,11 +18,12 @@ from tenfold.metrics.chance import asking_for_chance, score_by_chance
 from tenfold.resampling.plan import Plan
 from tenfold.resampling.schemes import Scheme
 
-_IN_BAG, _OUT_OF_BAG = 0.632, 0.368
+# The shares of the rows that a resample draws and misses.
+_DRAWN, _MISSED = 0.632, 0.368
 
 
 def point_632(apparent: float, out_of_bag: float) -> float:
-    return _OUT_OF_BAG * apparent + _IN_BAG * out_of_bag
+    return _MISSED * apparent + _DRAWN * out_of_bag
 
 
 def point_632_plus(apparent: float, out_of_bag: float, chance: float) -> float:
@@ -30,7 +31,7 @@ def point_632_plus(apparent: float, out_of_bag: float, chance: float) -> float:
     capped = min(out_of_bag, chance)
     overfits = out_of_bag > apparent and chance > apparent
     rate = (capped - apparent) / (chance - apparent) if overfits else 0.0
-    extra_weight = _OUT_OF_BAG * _IN_BAG * rate / (1 - _OUT_OF_BAG * rate)
+    extra_weight = _MISSED * _DRAWN * rate / (1 - _MISSED * rate)
     return point_632(apparent, out_of_bag) + (capped - apparent) * extra_weight
 
 
@@ -42,6 +43,7 @@ class Bootstrap(Method):
     """
 
     kinds = ("bootstrap",)
+    builds_on_every_fit = True
     scheme = Scheme("bootstrap")
 
     def __init__(self, name: str | None, plan: Plan) -> None:

@@ -23,6 +23,7 @@ class ConservativeZ(Method):
     """Each half gets as many random splits as the plan has resamples, of the same test size."""
 
     kinds = ("splits",)
+    builds_on_every_fit = True
     scheme = Scheme("split", resamples=15)
 
     def __init__(self, name: str | None, plan: Plan) -> None:

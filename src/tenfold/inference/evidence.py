@@ -11,6 +11,7 @@ from tenfold.core.arrays import Floats, Mask
 from tenfold.inference.design import Design
 from tenfold.inference.jackknife import pseudo_scores
 from tenfold.inference.ledger import Ledger
+from tenfold.metrics.batch import Batch
 from tenfold.metrics.builtin import Metric
 
 
@@ -20,8 +21,9 @@ class Evidence:
 
     `effects` has each kept prediction's effect on the score, on the scale of a row's value in a
     mean; it is NaN where the fit failed, and None for a scorer that is not built in. `reach` is how
-    far rows that the sample may have missed could lower and raise the score, and `chance` is a
-    bounded metric's score with no signal. `extra` is the method's own, and linear in the scores.
+    far rows that the sample may have missed could lower and raise the score, and `chance` is the
+    score with no signal; a loss has neither. `shortfall` is what scoring test sets one by one
+    costs. `extra` is the method's own, and linear in the scores.
     """
 
     value: float
@@ -30,13 +32,14 @@ class Evidence:
     reach: tuple[float, float] = (0.0, 0.0)
     bounds: tuple[float, float] = (-math.inf, math.inf)
     chance: float | None = None
+    shortfall: float = 0.0
     extra: Floats = field(default_factory=lambda: np.empty(0))
     is_pooled: bool = False
     is_difference: bool = False
 
     def __sub__(self, other: "Evidence") -> "Evidence":
         scores, value = self.scores - other.scores, self.value - other.value
-        # Where a fit of one model failed, only the resamples that both have are compared.
+        # Where a scorer failed for one model, only the resamples that both have are compared.
         if (np.isnan(self.scores) != np.isnan(other.scores)).any():
             value = mean_of_defined(scores)
         widest = max(*self.reach, *other.reach)
@@ -47,6 +50,7 @@ class Evidence:
             None if self.effects is None or other.effects is None else self.effects - other.effects,
             (widest, widest),
             (-span, span),
+            shortfall=self.shortfall - other.shortfall,
             extra=self.extra - other.extra,
             is_pooled=self.is_pooled,
             is_difference=True,
@@ -62,36 +66,46 @@ def mean_of_defined(values: Floats) -> float:
     return float(defined.mean()) if len(defined) else np.nan
 
 
-def gather(ledger: Ledger, name: str, design: Design, pool: bool, undefined: Mask) -> Evidence:
-    """With `pool`, test sets are scored together. `undefined` resamples are left out."""
+def gather(
+    ledger: Ledger, name: str, design: Design, used: Mask, undefined: Mask | None
+) -> Evidence:
+    """From the `used` resamples, which were all fitted.
+
+    They are scored one by one, less the `undefined` ones; or, if that is None, all together.
+    """
     scoring, metric = ledger.scoring, ledger.scoring.metric(name)
-    scores = np.where(undefined, np.nan, ledger.held_out.scores(name))
+    batch, pool = ledger.pooled(used), undefined is None and name in scoring.reads
+    is_scored = used if undefined is None else used & ~undefined
+    scores = np.where(is_scored, ledger.held_out.scores(name), np.nan)
     value = mean_of_defined(scores)
-    if pool and name in scoring.reads and ledger.pooled is not None:
+    if pool and batch is not None:
         form, totals = scoring.of_totals(name), ledger.held_out.totals(name)
         if metric and form and totals is not None:
             score = partial(form.score, positive=scoring.positive)
-            scores[ledger.fitted] = metric.sign * pseudo_scores(score, totals)
+            scores[used] = metric.sign * pseudo_scores(score, totals[:, used[ledger.fitted]])
             value = mean_of_defined(scores)
         else:
-            value = float(scoring.score(name, ledger.pooled.parts, ledger.pooled)[0])
+            value = float(scoring.score(name, batch.parts, batch)[0])
             scores = scores if design.kind == "leave-one-out" else np.full(len(scores), np.nan)
-    evidence = Evidence(value, scores, is_pooled=pool)
-    if metric is None:
+    evidence = Evidence(value, scores, bounds=scoring.bounds(name), is_pooled=pool)
+    if metric is None or batch is None or not batch.total_weight[0]:
         return evidence
     with np.errstate(all="ignore"):
-        return _linearised(replace(evidence, bounds=metric.bounds), ledger, metric, design)
+        return _linearised(evidence, metric, batch, used[design.resamples], design)
 
 
-def _linearised(evidence: Evidence, ledger: Ledger, metric: Metric, design: Design) -> Evidence:
-    if (batch := ledger.pooled) is None:
-        return evidence
+def _linearised(
+    evidence: Evidence, metric: Metric, batch: Batch, places: Mask, design: Design
+) -> Evidence:
+    """`places` are those of the batch's rows among the design's."""
     found = metric.sign * len(batch.rows) * metric.form.effects(batch)
     if not np.isfinite(found).all():
         return evidence
     effects = np.full(len(design.rows), np.nan)
-    effects[ledger.fitted[design.resamples]] = found
-    if not np.isfinite(metric.bounds).all():
+    effects[places] = found
+    if metric.is_share_of_variance and not evidence.is_pooled and design.kind != "forward":
+        evidence = replace(evidence, shortfall=metric.score(batch)[0] - evidence.value)
+    if metric.bounds[1] != 1:
         return replace(evidence, effects=effects)
     # Uneven weights leave fewer rows that count.
     evenness = batch.weights.mean() ** 2 / np.square(batch.weights).mean()

@@ -53,17 +53,37 @@ class Ledger:
                 self._confusion = np.zeros((n_classes, n_classes))
             np.add.at(self._confusion, (batch.truth, batch.predicted), batch.weights)
 
-    @cached_property
-    def pooled(self) -> Batch | None:
-        """The kept predictions as one test set."""
-        if not self._kept:
+    def pooled(self, used: Mask) -> Batch | None:
+        """The kept predictions of these resamples, which were all fitted, as one test set."""
+        n_kept = len(self._plan.kept_tests)
+        fitted, used = self.fitted[:n_kept], used[:n_kept]
+        if not (self._kept and used.any()):
             return None
+        if (used == fitted).all():
+            return self._all_kept
+        rows = np.repeat(used[fitted], np.array(self._plan.n_test[:n_kept])[fitted])
+        return self.scoring.batch([self._all_kept.parts[0].part(np.flatnonzero(rows))])
+
+    @cached_property
+    def _all_kept(self) -> Batch:
         self._kept = [as_one(self._kept, self._plan.data.n_classes)]
         return self.scoring.batch(self._kept)
 
     @property
     def fitted(self) -> Mask:
         return np.array(self.held_out.fitted, dtype=bool)
+
+    @property
+    def is_void(self) -> bool:
+        """Every fit failed, or every one that tested a second class."""
+        data, fitted = self._plan.data, self.held_out.fitted
+        if all(fitted) or not any(fitted) or data.classes is None:
+            return not any(fitted)
+        tested, planned = (
+            np.count_nonzero(np.bincount(np.asarray(data.target), counts))
+            for counts in (self._times_tested, self._plan.times_tested)
+        )
+        return bool(tested == 1 < planned)
 
     def mean_of_rows(self, form: RowMean) -> float:
         """Each row's mean value over the resamples that left it out, averaged over those rows."""

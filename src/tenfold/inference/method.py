@@ -21,6 +21,8 @@ class Method:
     """The default, which needs only the plan's own resamples. Others override parts of it."""
 
     kinds: ClassVar[tuple[Kind, ...]] = ("splits", "leave-one-out", "forward")
+    # Its further scores cannot be cut down to the resamples that two models have in common.
+    builds_on_every_fit: ClassVar[bool] = False
     # The scheme when none is given.
     scheme: ClassVar[Scheme] = Scheme()
 
@@ -64,6 +66,10 @@ class Method:
     def estimate(cls, evidence: Evidence, design: Design, n_tests: int = 1) -> Estimate:
         spread = cls.spread(evidence, design) or default_spread(evidence, design)
         return as_estimate(spread, evidence, design.level, n_tests)
+
+    def after_failures(self) -> "Method":
+        """How to compare models when some of their fits failed."""
+        return Method(None, self.plan) if self.builds_on_every_fit else self
 
     def words(self) -> str | None:
         """What a paper should say was done besides the plan's resamples."""

@@ -29,6 +29,7 @@ class NestedCv(Method):
     """One fit without a pair of folds serves the inner cross-validation of both."""
 
     kinds = ("splits",)
+    builds_on_every_fit = True
     # Stratified folds would agree with each other better than new data does.
     scheme = Scheme("kfold", folds=5, repeats=25, stratify=False)
 

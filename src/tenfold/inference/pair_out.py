@@ -14,7 +14,7 @@ from tenfold.core.arrays import Ints
 from tenfold.core.predictions import Fit
 from tenfold.core.resample import Resample
 from tenfold.inference.design import Design
-from tenfold.inference.evidence import Evidence
+from tenfold.inference.evidence import Evidence, mean_of_defined
 from tenfold.inference.ledger import Ledger
 from tenfold.inference.method import Method
 from tenfold.inference.row_variance import row_variance, variance_of_mean
@@ -48,13 +48,18 @@ class PairOut(Method):
         defined = ~np.isnan(scores)
         products = np.ones(len(scores)) if weights is None else weights[self._pairs].prod(axis=1)
         value = np.average(scores[defined], weights=products[defined]) if defined.any() else np.nan
-        return replace(evidence, value=float(value), extra=scores)
+        # The reach is found again, around the pairs' AUC in place of the biased one.
+        part = sum(evidence.reach) / (max(evidence.value, 0.5) + 0.5 - evidence.value)
+        reach = max(0.0, value - 0.5) * part, (1 - value) * part
+        return replace(evidence, value=float(value), reach=reach, extra=scores)
 
     @classmethod
     def spread(cls, evidence: Evidence, design: Design) -> Spread | None:
         if not len(evidence.extra) or (spread := row_variance(evidence, design)) is None:
             return None
         of_sampling = variance_of_mean(evidence.extra[~np.isnan(evidence.extra)])
+        if evidence.is_difference and np.isnan(evidence.extra).any():
+            spread = replace(spread, value=mean_of_defined(evidence.extra))
         return replace(spread, variance=spread.variance + of_sampling)
 
     def words(self) -> str:

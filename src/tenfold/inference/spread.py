@@ -16,8 +16,8 @@ class Spread:
 
     `slope` is how fast the variance grows with the true score. Where the value may be biased,
     `rivals` are other values, and the interval is around them all. With `has_reach`, it also takes
-    in the evidence's reach. It takes in the score by chance, unless the spread `at_chance`
-    rules that out.
+    in the evidence's reach and shortfall. It takes in the score by chance, unless the spread
+    `at_chance` rules that out.
     """
 
     method: str
@@ -34,7 +34,9 @@ def as_estimate(spread: Spread, evidence: Evidence, level: float, n_tests: int =
     """For a difference, `n_tests` intervals hold together, by Šidák's rule, as do the p-values."""
     lowest, highest = evidence.bounds
     value = float(np.clip(spread.value, lowest, highest))
-    centres = (value, *spread.rivals)
+    centres = [value, *spread.rivals]
+    if spread.has_reach:
+        centres += [centre + evidence.shortfall for centre in centres]
     variance, reach = spread.variance, evidence.reach if spread.has_reach else (0.0, 0.0)
     quantile = _quantile(spread.freedom, level ** (1 / n_tests))
     if evidence.is_difference:
@@ -65,7 +67,7 @@ def _doubtful_lead(spread: Spread | None, evidence: Evidence, level: float) -> f
     """The score's lead over chance, if it could be luck."""
     if spread is None or evidence.chance is None:
         return 0.0
-    lead = evidence.value - evidence.chance
+    lead = evidence.value + evidence.shortfall - evidence.chance
     return (
         lead if abs(lead) < _quantile(spread.freedom, level) * math.sqrt(spread.variance) else 0.0
     )

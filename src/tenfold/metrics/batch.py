@@ -21,6 +21,7 @@ class Batch:
         self.rows = rows = np.concatenate([part.rows for part in parts])
         self.parts = parts
         self.positive = positive
+        self.gradients: dict[object, Floats] = {}
         self.n_classes = data.n_classes
         self.sizes: Ints = np.array([len(part.rows) for part in parts])
         self.starts: Ints = np.cumsum(self.sizes) - self.sizes

@@ -1,6 +1,7 @@
 """The metrics that are computed a batch at a time, under scikit-learn's names and signs."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Literal
@@ -36,6 +37,7 @@ class Metric:
     target: Literal["classes", "two classes", "numbers"]
     reads: tuple[Response, ...] = _LABELS
     bounds: tuple[float, float] = (0.0, 1.0)
+    two_class_bounds: tuple[float, float] | None = None
     sign: int = 1
     fewest_of_a_class: float = 0
     root_of: RowMean | None = None
@@ -44,6 +46,11 @@ class Metric:
     @property
     def row_mean(self) -> RowMean | None:
         return self.form if isinstance(self.form, RowMean) else self.root_of
+
+    @property
+    def is_share_of_variance(self) -> bool:
+        """Divided by a test set's own variance, it runs low by about one over the set's rows."""
+        return self.target == "numbers" and self.sign > 0
 
     def score(self, batch: Batch) -> Floats:
         """A score for each resample; NaN where it is undefined."""
@@ -58,6 +65,14 @@ def _loss(form: Form) -> Metric:
 
 def _probability_loss(form: Form) -> Metric:
     return replace(_loss(form), target="classes", reads=_PROBABILITIES)
+
+
+def _likelihood_ratio(formula: Callable[[Floats, int], Floats], sign: int) -> Metric:
+    """Always pooled, since a test set with no false positive has no ratio."""
+    bounds = (0.0, math.inf) if sign > 0 else (-math.inf, 0.0)
+    return Metric(
+        _of_classes(formula), "two classes", bounds=bounds, sign=sign, fewest_of_a_class=math.inf
+    )
 
 
 def _calibration(form: Form) -> Metric:
@@ -89,13 +104,18 @@ METRICS: dict[str, Metric] = {
         for name, ratio in labels.RATIOS.items()
         for average in ("binary", "micro", "macro", "weighted")
     },
+    "specificity": Metric(_of_classes(labels.specificity), "two classes"),
+    "positive_likelihood_ratio": _likelihood_ratio(labels.positive_likelihood_ratio, 1),
+    "neg_negative_likelihood_ratio": _likelihood_ratio(labels.negative_likelihood_ratio, -1),
     "roc_auc": Metric(ranking.ROC_AUC, "two classes", _LEANING),
     "average_precision": Metric(
         ranking.AVERAGE_PRECISION, "two classes", _LEANING, fewest_of_a_class=_FEWEST_FOR_A_RATIO
     ),
     "roc_auc_ovr": Metric(ranking.ROC_AUC_OVR, "classes", _PROBABILITIES),
     "neg_log_loss": _probability_loss(probability.LOG_LOSS),
-    "neg_brier_score": _probability_loss(probability.BRIER_SCORE),
+    "neg_brier_score": replace(
+        _probability_loss(probability.BRIER_SCORE), bounds=(-2.0, 0.0), two_class_bounds=(-1.0, 0.0)
+    ),
     "calibration_slope": _calibration(calibration.SLOPE),
     "calibration_intercept": _calibration(calibration.INTERCEPT),
     "r2": Metric(_of_moments(regression.r2), "numbers", bounds=(-math.inf, 1.0)),

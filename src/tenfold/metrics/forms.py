@@ -75,7 +75,7 @@ class Totals:
     shuffled: Callable[[Batch], Floats]
     sizes: Callable[[Floats], Floats]
     by_row: Callable[[Batch, Floats], Floats]
-    extremes: Callable[[Floats, Floats], Floats] | None = None
+    extremes: Callable[[Floats, Floats], Floats]
 
 
 @dataclass(frozen=True)
@@ -99,8 +99,6 @@ class OfTotals:
         return float(self.score(self.totals.shuffled(batch), batch.positive)[0])
 
     def reach(self, batch: Batch, share: float) -> Reach:
-        if self.totals.extremes is None:
-            return 0.0, 0.0
         totals = self.totals.of(batch)
         added = self.totals.extremes(totals[:, 0], self._gradient(batch))
         changes = self.score(totals + share * batch.total_weight * added, batch.positive)
@@ -108,6 +106,11 @@ class OfTotals:
         return max(0.0, -changes.min()), max(0.0, changes.max())
 
     def _gradient(self, batch: Batch) -> Floats:
+        if self not in batch.gradients:
+            batch.gradients[self] = self._differentiate(batch)
+        return batch.gradients[self]
+
+    def _differentiate(self, batch: Batch) -> Floats:
         """By central differences, with each step in the place of a resample."""
         totals = self.totals.of(batch)[:, 0]
         steps = (_STEP * self.totals.sizes(totals)).ravel()

@@ -33,6 +33,18 @@ def matthews_corrcoef(totals: Floats, positive: int) -> Floats:
     return _divide(covariance, np.sqrt(actual_variance * predicted_variance))
 
 
+def specificity(totals: Floats, positive: int) -> Floats:
+    return averaged(RATIOS["recall"], "binary", totals, 1 - positive)
+
+
+def positive_likelihood_ratio(totals: Floats, positive: int) -> Floats:
+    return specificity(totals, 1 - positive) / (1 - specificity(totals, positive))
+
+
+def negative_likelihood_ratio(totals: Floats, positive: int) -> Floats:
+    return 1 / positive_likelihood_ratio(totals, 1 - positive)
+
+
 def averaged(ratio: Ratio, average: str, totals: Floats, positive: int) -> Floats:
     """A per-class ratio, averaged as "binary", "micro", "macro" or "weighted"."""
     correct, predicted, actual, occurrences = totals
@@ -97,7 +109,10 @@ def _by_row(batch: Batch, gradient: Floats) -> Floats:
 def _extreme_rows(totals: Floats, gradient: Floats) -> Floats:
     """A right row of the class that gains most, and wrong rows among those that lose most."""
     present = np.flatnonzero(totals[2])
-    by_predicted, by_actual = (present[np.argsort(side[present])[:2]] for side in gradient[1:3])
+    by_predicted, by_actual = (
+        np.argsort(gradient[1])[:2],
+        present[np.argsort(gradient[2, present])[:2]],
+    )
     gains = gradient[:3, present].sum(axis=0)
     # The precision of a class that is never predicted has no gradient, but much to gain.
     best = {present[gains.argmax()], present[totals[1, present].argmin()]}

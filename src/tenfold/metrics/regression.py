@@ -61,6 +61,12 @@ def _moment_sizes(totals: Floats) -> Floats:
     return np.array([weight, sums[0], squares, sums[1], squared_errors])
 
 
+def _extreme_rows(totals: Floats, gradient: Floats) -> Floats:
+    """A row at the mean with a usual error, and one of usual spread with no error."""
+    _, mean, square, error, squared_error = totals / totals[0]
+    return np.array([[1, mean, mean**2, error, squared_error], [1, mean, square, 0, 0]]).T
+
+
 def _varies_too_little(totals: Floats) -> bool:
     """R² divides by a test set's own variance, which a few rows, or one group, understate.
 
@@ -89,4 +95,5 @@ MOMENT_TOTALS = Totals(
     shuffled=_shuffled_moments,
     sizes=_moment_sizes,
     by_row=lambda batch, gradient: gradient @ np.array(_moments(batch)),
+    extremes=_extreme_rows,
 )

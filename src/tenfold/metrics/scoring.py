@@ -34,11 +34,12 @@ class Scoring:
         self.reads: dict[str, Response] = {}
         self.failures: dict[str, str] = {}
         self._scorers = dict(scorers)
+        self._named = {n: s for n, s in scorers.items() if isinstance(s, str) and s in METRICS}
         self.data = data
         self.positive = positive
         needing_estimator = {}
         for name, scorer in scorers.items():
-            if isinstance(scorer, str) and scorer in METRICS and data.target is not None:
+            if name in self._named and data.target is not None:
                 metric = self.builtin[name] = METRICS[scorer]
                 if usable := [response for response in metric.reads if response in offered]:
                     self.reads[name] = usable[0]
@@ -59,6 +60,13 @@ class Scoring:
     def of_totals(self, name: str) -> OfTotals | None:
         metric = self.metric(name)
         return metric.form if metric and isinstance(metric.form, OfTotals) else None
+
+    def bounds(self, name: str) -> tuple[float, float]:
+        """The range of a named metric, also where it is left to scikit-learn."""
+        if name not in self._named:
+            return -np.inf, np.inf
+        metric = METRICS[self._named[name]]
+        return (metric.two_class_bounds if self.data.n_classes == 2 else None) or metric.bounds
 
     def only(self, name: str, data: Dataset) -> "Scoring":
         """One scorer that reads predictions, on these rows with other weights."""

@@ -11,6 +11,7 @@ from rich.text import Text
 from tenfold.core.summary import Estimate, ModelSummary, Summary
 from tenfold.core.text import metric_words, printable, sign_shown
 
+_SCORE_WIDTH = len("[0.000, 0.000]")
 _MOST_CLASSES_LISTED, _MOST_CLASSES_CROSSED = 40, 12
 
 
@@ -22,7 +23,17 @@ def literal(text: str, style: str = "") -> Text:
 def scores(summary: Summary, narrow: bool) -> Table:
     separator, has_error_rate = "\n" if narrow else " ", "accuracy" in summary.metrics
     headings = [printable(metric_words(metric)) for metric in summary.metrics]
-    table = _table(["model", *(words.replace(" ", separator) for words in headings)], [], narrow)
+    table = _table(
+        [
+            "model",
+            *(
+                words.replace(" ", separator) if len(words) > _SCORE_WIDTH else words
+                for words in headings
+            ),
+        ],
+        [],
+        narrow,
+    )
     for heading in (*["error"] * has_error_rate, "time"):
         table.add_column(heading, justify="right", no_wrap=True)
     table.add_column("engine", no_wrap=True)
@@ -48,10 +59,13 @@ def scores(summary: Summary, narrow: bool) -> Table:
 
 def optimism(summary: Summary, narrow: bool) -> Table | None:
     table = _table(["metric", "of"], ["apparent", "out-of-bag", "optimism", "corrected"], narrow)
-    for metric in summary.metrics:
+    calibrated = (metric for line in summary.models for metric in line.calibration)
+    for metric in dict.fromkeys([*summary.metrics, *calibrated]):
         sign, decimals = sign_shown(metric), _decimals(metric, summary)
         for line in summary.models:
-            if (found := line.estimates.get(metric)) and found.apparent is not None:
+            if (
+                found := {**line.calibration, **line.estimates}.get(metric)
+            ) and found.apparent is not None:
                 values = found.apparent, found.out_of_bag, found.optimism, found.value
                 cells = ("-" if v is None else f"{sign * v:z.{decimals}f}" for v in values)
                 table.add_row(literal(metric_words(metric)), literal(line.name), *cells)
@@ -66,7 +80,7 @@ def classes(summary: Summary, narrow: bool) -> Table | None:
     labels = [printable(str(label)) for label in report.labels]
     crossed = labels if len(labels) <= _MOST_CLASSES_CROSSED else []
     predicted = [f"as{chr(10) if narrow else ' '}{label}" for label in crossed]
-    table = _table(["class"], ["precision", "recall", "F1", "rows", *predicted], narrow)
+    table = _table(["held-out class"], ["precision", "recall", "F1", "rows", *predicted], narrow)
     decimals = 0 if np.allclose(report.confusion, report.confusion.round()) else 1
     for at, label in enumerate(labels):
         *ratios, rows = (values[at] for values in report.columns.values())
@@ -79,8 +93,12 @@ def calibration(summary: Summary, narrow: bool) -> Table | None:
     estimates = summary.models[0].calibration
     if not (names := [name for name in estimates if name not in summary.metrics]):
         return None
-    table = _table(map(metric_words, names), [], narrow)
-    table.add_row(*(_score(estimates[name], sign_shown(name), 3, " ") for name in names))
+    is_corrected = any(estimates[name].apparent is not None for name in names)
+    table = _table(["", *map(metric_words, names)], [], narrow)
+    table.add_row(
+        "corrected" if is_corrected else "held-out",
+        *(_score(estimates[name], sign_shown(name), 3, " ") for name in names),
+    )
     return table
 
 

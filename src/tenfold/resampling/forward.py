@@ -1,6 +1,8 @@
 """Splits that train on the past and test on what follows."""
 
+import re
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import timedelta
 from numbers import Integral
@@ -12,10 +14,13 @@ import pandas as pd
 from tenfold.core.arrays import Ints
 from tenfold.core.dataset import Dataset
 from tenfold.core.errors import InputError
+from tenfold.core.text import counted
 
 # A number of distinct time stamps, or a length of time.
-Span = int | pd.Timedelta
+Span = int | pd.Timedelta | pd.DateOffset
 
+_BY_CALENDAR = re.compile(r"(\d{1,3}) *(week|month|year)s?")
+_DAY, _ANY_DATE = pd.Timedelta(days=1), pd.Timestamp(0)
 _SPLITS = 10
 _MOST_SPLITS_BY_DEFAULT = 200
 
@@ -54,50 +59,60 @@ def forward_splits(
     """
     times = np.arange(data.n_rows) if data.times is None else data.times
     n_stamps = int(times.max()) + 1
-    units = "rows" if n_stamps == data.n_rows else "time stamps"
+    unit = "row" if n_stamps == data.n_rows else "time stamp"
+    given = {"horizon": horizon, "gap": gap}
     horizon, gap = _span("horizon", horizon, data, 1), _span("gap", gap, data, 0)
     words = "".join(
-        f", {name} {span if isinstance(span, int) else str(span).removesuffix(' 00:00:00')}"
-        + (f" {units if span > 1 else units[:-1]}" if isinstance(span, int) else "")
+        f", {name} {counted(span, unit) if isinstance(span, int) else _as_given(given[name])}"
         for name, span in (("horizon", horizon), ("gap", gap))
         if span
     )
     tested = max(1, 2 * n_stamps // 3)
+    n_longer = 0
     if horizon is None:
         count = count or min(_SPLITS, tested)
         horizon = max(1, n_stamps // (count + 1) if even else tested // count)
+        n_longer = 0 if even or tested < count else tested % count
 
     windows: list[tuple[int, int, int]] = []
     end = n_stamps
     while len(windows) < (count or _MOST_SPLITS_BY_DEFAULT):
         start = _first_within(data, end, horizon, is_gap=False)
-        cut = _first_within(data, start, gap or 0, is_gap=True)
+        start -= len(windows) < n_longer
+        cut = _first_within(data, max(0, start), gap or 0, is_gap=True)
         if not count and windows and (cut < 1 or start < n_stamps - tested):
             break
         if cut < 1:
             raise InputError(
-                f"{n_stamps:,} {units} are too few for {_counted(count or 1)}{words}: "
+                f"{counted(n_stamps, unit)} are too few for {counted(count or 1, 'forward split')}"
+                f"{words}: "
                 "nothing is left to train on."
             )
         windows.append((cut, start, end))
         end = start
-    order = "row" if data.times is None else "time"
-    description = f"{_counted(len(windows))} in {order} order{words}"
-    return ForwardSplit(times, windows[::-1]), description
+    description = counted(len(windows), "forward split")
+    if data.times is None:
+        description += " in row order"
+    else:
+        description += f" in time order over the last {np.mean(times >= end):.0%} of the rows"
+    if data.groups is not None:
+        words += ", trained without the groups tested"
+    return ForwardSplit(times, windows[::-1]), description + words
 
 
-def _counted(count: int) -> str:
-    return f"{count} forward split{'s' * (count > 1)}"
+def _as_given(length: Any) -> str:
+    return str(length).removesuffix(" 00:00:00")
 
 
 def _first_within(data: Dataset, end: int, span: Span, is_gap: bool) -> int:
     """The first time stamp of the span that ends before the stamp at `end`."""
     if isinstance(span, int):
         return end - span
-    assert data.dates is not None
     if is_gap:
         return int(data.dates.searchsorted(data.dates[end] - span))
-    return int(data.dates.searchsorted(data.dates[end - 1] - span, side="right"))
+    # Counted from the next day, a month before the 30th of April is the 31st of March.
+    before = data.dates[end - 1] + _DAY - span - _DAY
+    return min(end - 1, int(data.dates.searchsorted(before, side="right")))
 
 
 def _span(name: str, given: Any, data: Dataset, least: int) -> Span | None:
@@ -105,23 +120,30 @@ def _span(name: str, given: Any, data: Dataset, least: int) -> Span | None:
         return None
     if isinstance(given, str) and given.strip().isdecimal():
         given = int(given)
-    is_length = isinstance(given, str | timedelta | np.timedelta64)
-    if isinstance(given, Integral) and not is_length and int(given) >= least:
+    if (
+        isinstance(given, Integral)
+        and not isinstance(given, np.timedelta64)
+        and int(given) >= least
+    ):
         return int(given)
-    try:
-        length = pd.Timedelta(given) if is_length and not _is_number(given) else None
-    except ValueError:
-        length = None
-    if length is None or not length.total_seconds() > 0:
+    if (length := _length(given)) is None or not _ANY_DATE + length > _ANY_DATE:
         raise InputError(
             f"{name} must be a number of time stamps, {least} or more, or a length of time such "
-            f"as '7 days', not {given!r}."
+            f"as '12 hours', '7 days' or '3 months', not {given!r}."
         )
-    if data.dates is None:
+    if not isinstance(data.dates, pd.DatetimeIndex):
         raise InputError(f"{name} is a length of time, so time must be one column of dates.")
     return length
 
 
-def _is_number(given: Any) -> bool:
-    """pandas would read it as nanoseconds."""
-    return isinstance(given, str) and not any(map(str.isalpha, given)) and ":" not in given
+def _length(given: Any) -> pd.Timedelta | pd.DateOffset | None:
+    if isinstance(given, pd.DateOffset):
+        return given
+    if isinstance(given, str) and (match := _BY_CALENDAR.fullmatch(given.strip().lower())):
+        return pd.DateOffset(**{f"{match[2]}s": int(match[1])})  # type: ignore[arg-type]
+    # pandas would read a bare number as nanoseconds.
+    has_unit = isinstance(given, str) and re.search("[a-zA-Z:]", given)
+    with suppress(ValueError):
+        if has_unit or isinstance(given, timedelta | np.timedelta64):
+            return pd.Timedelta(given)
+    return None

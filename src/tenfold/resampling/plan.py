@@ -14,7 +14,7 @@ from tenfold.core.errors import InputError
 from tenfold.core.resample import Resample
 from tenfold.resampling.batches import batches, resamples
 from tenfold.resampling.bootstrap import BootstrapSplit
-from tenfold.resampling.schemes import choose_splitter
+from tenfold.resampling.schemes import Scheme, as_scheme, choose_splitter
 
 Kind = Literal["splits", "bootstrap", "leave-one-out", "forward"]
 Item = TypeVar("Item")
@@ -32,9 +32,11 @@ class Plan:
         self.seed = seed
         self._splitter, self.description = choose_splitter(cv, data, seed)
         self.leaves_one_out = type(self._splitter) is LeaveOneOut
+        self.is_default = isinstance(scheme := as_scheme(cv), Scheme) and scheme == Scheme()
         self.n_train: list[int] = []
         self.n_test: list[int] = []
         self.n_distinct: list[int] = []
+        self.mean_weights: list[float] = []
         self.times_tested = np.zeros(data.n_rows, dtype=np.intp)
         self.kept_tests: list[Ints] = []
         self._room = max(data.n_rows, min(_ROWS_KEPT, _PROBABILITIES_KEPT // (1 + data.n_classes)))
@@ -96,6 +98,8 @@ class Plan:
         self.n_distinct.append(n_distinct)
         self.n_test.append(len(test))
         self.times_tested[test] += 1
+        if self.data.weights is not None:
+            self.mean_weights.append(float(self.data.weights[test].mean()))
         if self._room > 0:
             self._room -= len(test)
             self.kept_tests.append(test)

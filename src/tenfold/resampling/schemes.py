@@ -12,6 +12,7 @@ from sklearn import model_selection as ms
 from tenfold.core.arrays import Ints
 from tenfold.core.dataset import Dataset
 from tenfold.core.errors import InputError, unknown
+from tenfold.core.text import counted
 from tenfold.resampling.bootstrap import BootstrapSplit, check_size
 from tenfold.resampling.forward import forward_splits
 
@@ -19,6 +20,7 @@ _FEWEST_FOLDS, _FOLDS = 5, 10
 # On a small table the luck of one partition is a large part of the error, and repeats are cheap.
 _REPEATS, _MOST_ROWS_REPEATED = 3, 10_000
 _RANDOM_SPLITS, _TEST_SHARE = 25, 0.1
+_ROWS_SCORED_ALONE = 20
 _BOOTSTRAPS = 200
 _FORWARD_SPLITS = 5
 
@@ -82,6 +84,8 @@ def choose_splitter(cv: Any, data: Dataset, seed: int) -> tuple[Any, str]:
     if type(cv) is ms.KFold and cv.n_splits == data.n_rows:
         return _build(Scheme("loo"), data, seed)
     cv = seeded(cv, seed)
+    if type(cv) is BootstrapSplit:
+        return cv, _bootstrap_words(cv, data)
     return cv, " ".join(repr(cv).split())
 
 
@@ -99,7 +103,6 @@ def _build(scheme: Scheme, data: Dataset, seed: int) -> tuple[Any, str]:
     if scheme.horizon is not None or scheme.gap is not None:
         raise InputError("horizon and gap apply only with time, or when cv is forward.")
     groups = data.groups
-    by_group = "" if groups is None else " of whole groups"
     match scheme.name:
         case "loo" if groups is None:
             return ms.LeaveOneOut(), "leave-one-out"
@@ -114,14 +117,23 @@ def _build(scheme: Scheme, data: Dataset, seed: int) -> tuple[Any, str]:
                 stratify=data.classes is not None and groups is None,
                 random_state=seed,
             )
-            stratified = " stratified" if splitter.stratify else ""
-            return splitter, f"{count}{stratified} bootstrap resamples{by_group}"
+            return splitter, _bootstrap_words(splitter, data)
         case "split":
             count = scheme.resamples or _RANDOM_SPLITS
             splitter, stratified = _random_splits(scheme, count, data, seed)
-            return splitter, f"{count}{stratified} random splits{by_group}"
+            return splitter, counted(count, f"{stratified} random split".strip()) + _by_group(data)
         case _:
             return _folds(scheme, data, seed)
+
+
+def _by_group(data: Dataset) -> str:
+    return "" if data.groups is None else " of whole groups"
+
+
+def _bootstrap_words(splitter: BootstrapSplit, data: Dataset) -> str:
+    words = counted(splitter.n_splits, f"{'stratified ' * splitter.stratify}bootstrap resample")
+    share = splitter.n_drawn(data.n_rows) / data.n_rows
+    return words + _by_group(data) + (f" at {share:.0%} of the table's size" if share < 1 else "")
 
 
 def _forward(scheme: Scheme, data: Dataset) -> tuple[Any, str]:
@@ -168,16 +180,22 @@ def _folds(scheme: Scheme, data: Dataset, seed: int) -> tuple[Any, str]:
         partition = ms.StratifiedGroupKFold if stratified else ms.GroupKFold
     description = (
         f"{f'{repeats} × ' if repeats > 1 else ''}{folds}{' stratified' if stratified else ''} "
-        f"folds{'' if groups is None else ' of whole groups'}"
+        f"folds{_by_group(data)}"
     )
     return _RepeatedFolds(partition, folds, repeats, seed), description
 
 
 def _default_folds(data: Dataset) -> int:
     """Few enough for each to test both of two classes, without which it has no AUC."""
+    if data.target is None:
+        # Several targets cannot be pooled, so each fold must have rows enough to be scored alone.
+        return int(np.clip(data.n_rows // _ROWS_SCORED_ALONE, 3, _FOLDS))
     if data.n_classes != 2:
         return _FOLDS
-    return int(np.clip(data.class_sizes.min(), _FEWEST_FOLDS, _FOLDS))
+    sizes = data.class_sizes
+    if data.groups is not None:
+        sizes = np.bincount(np.unique(2 * data.groups + data.target) % 2)
+    return int(np.clip(sizes.min(), _FEWEST_FOLDS, _FOLDS))
 
 
 @dataclass(frozen=True)

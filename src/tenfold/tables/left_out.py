@@ -47,7 +47,7 @@ def why_unusable(column: pd.Series) -> str | None:
     if values.empty:
         return "is empty"
     if holds_dates(values):
-        return "holds dates"
+        return "holds dates; to score a forecast, name it in --time"
     if len(values) < _FEWEST_ROWS_TO_JUDGE or 2 * len(values) < len(column) or not values.is_unique:
         return None
     if values.dtype == object:

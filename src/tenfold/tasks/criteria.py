@@ -15,10 +15,9 @@ from tenfold.metrics.scorers import takes_weights
 _RARE_SHARE = 0.2
 _RANKINGS = ("roc_auc", "average_precision")
 _FOR_MANY_CLASSES = {
-    "roc_auc": "roc_auc_ovr",
-    "average_precision": "roc_auc_ovr",
-    "calibration_slope": "neg_brier_score",
-    "calibration_intercept": "neg_brier_score",
+    "predict": "recall_macro",
+    "decision_function": "roc_auc_ovr",
+    "predict_proba": "neg_brier_score",
 }
 
 
@@ -75,14 +74,6 @@ def check_threshold(threshold: Any, data: Dataset) -> None:
         raise InputError(f"threshold must be a probability between 0 and 1, not {threshold!r}.")
 
 
-def choose_ranking(scorers: Mapping[str, Any]) -> str | None:
-    """The first metric of which more is better."""
-    for name, scorer in scorers.items():
-        if not (isinstance(scorer, str) and scorer in METRICS) or METRICS[scorer].higher_is_better:
-            return name
-    return None
-
-
 def has_rare_class(data: Dataset) -> bool:
     return bool(data.class_sizes.min() < _RARE_SHARE * data.class_sizes.max())
 
@@ -109,9 +100,10 @@ def _check_metric(name: str, task: str, data: Dataset) -> None:
     if (metric.target == "numbers") != (task == "regression"):
         raise InputError(f"{name!r} is no metric for {task}.")
     if metric.target == "two classes" and data.classes is not None and len(data.classes) > 2:
+        macro = f"{name}_macro"
         raise InputError(
             f"{name!r} needs two classes, but the target has {len(data.classes)}; "
-            f"try {_FOR_MANY_CLASSES.get(name, f'{name}_macro')!r}."
+            f"try {macro if macro in METRICS else _FOR_MANY_CLASSES[metric.reads[0]]!r}."
         )
 
 

@@ -54,7 +54,8 @@ def duplicate_gains(runs: Sequence[Run], plan: Plan, metric: str | None, level: 
     def evidence(run: Run, resamples: Sequence[Resample]) -> Evidence:
         ledger = Ledger(run.scoring.only(metric, weighted), probe, [metric])
         ledger.hold_out([fit.test for fit in run.fits(resamples)])
-        return gather(ledger, metric, design, True, np.zeros(len(resamples), dtype=bool))
+        # With a failed fit, the two sides would not be on the same rows.
+        return gather(ledger, metric, design, ledger.fitted & ledger.fitted.all(), None)
 
     scores = {}
     with warnings.catch_warnings():
@@ -77,8 +78,9 @@ def about_duplicates(summary: Summary, gains: Gains) -> Iterator[Note]:
         ]
         yield Note(
             "duplicate-rows",
-            f"{gains.n_repeats:,} of {summary.n_rows:,} rows repeat another row. Keeping a test "
-            f"row's copies out of training takes the {metric_words(metric)} of {joined(changes)}. "
+            f"{gains.n_repeats:,} of {summary.n_rows:,} rows repeat another row. In a separate "
+            "check, keeping a test row's copies out of training took the "
+            f"{metric_words(metric)} of {joined(changes)}. "
             "If they are copies of one case, remove them or pass them as groups.",
         )
 

@@ -4,25 +4,38 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
+import pandas as pd
 from sklearn.exceptions import ConvergenceWarning
 
 from tenfold.core.arrays import Mask
 from tenfold.core.dataset import Dataset
 from tenfold.core.errors import listing
 from tenfold.core.summary import Estimate, Note, Summary
-from tenfold.core.text import joined, metric_words
+from tenfold.core.text import counted, joined, metric_words
 from tenfold.engines.inner_splits import hidden_splits
 from tenfold.inference.design import Design
 from tenfold.metrics.builtin import METRICS
 from tenfold.metrics.scoring import Scoring
 from tenfold.resampling.plan import Plan
 from tenfold.tasks.criteria import has_rare_class
+from tenfold.tasks.pooling import FEWEST_ROWS_SCORED_ALONE
 from tenfold.tasks.run import Run
+from tenfold.tasks.wording import is_ahead
 
 _FEWEST_ROWS_TO_SCORE = 10
-_LEAST_SHARE_TRAINED = 0.65
+_LEAST_SHARE_TRAINED, _LEAST_SHARE_TRAINED_FORWARD = 0.65, 0.3
 # Of the way from the baseline to a perfect score.
 _NEAR_PERFECT = 0.995
+
+
+def about_dates(plan: Plan) -> Iterator[Note]:
+    index = getattr(plan.data.X, "index", None)
+    if isinstance(index, pd.DatetimeIndex | pd.PeriodIndex) and plan.kind != "forward":
+        yield Note(
+            "possible-time-order",
+            "X is indexed by dates, but models were also trained on rows later than those they "
+            "predicted. To score a forecast, pass time=X.index.",
+        )
 
 
 def about_classes(data: Dataset, summary: Summary, scoring: Scoring) -> Iterator[Note]:
@@ -50,7 +63,8 @@ def about_classes(data: Dataset, summary: Summary, scoring: Scoring) -> Iterator
 def about_training_size(plan: Plan, method: str | None) -> Iterator[Note]:
     share = float(np.mean(plan.n_distinct)) / plan.data.n_rows
     is_corrected = method == "nested-cv" or (plan.is_full_size and method != "oob")
-    if share < _LEAST_SHARE_TRAINED and not is_corrected and plan.kind != "forward":
+    least = _LEAST_SHARE_TRAINED_FORWARD if plan.kind == "forward" else _LEAST_SHARE_TRAINED
+    if share < least and not is_corrected:
         yield Note(
             "small-training-sets",
             f"Each fit saw about {share:.0%} of the rows, so a model fitted on all of them may "
@@ -58,15 +72,24 @@ def about_training_size(plan: Plan, method: str | None) -> Iterator[Note]:
         )
 
 
-def about_pooling(metrics: Sequence[str], scoring: Scoring, design: Design) -> Iterator[Note]:
-    if design.kind == "leave-one-out":
-        return
-    if metrics := [name for name in metrics if scoring.builtin[name].higher_is_better]:
-        fault = "have too few rows of a class" if scoring.data.n_classes else "vary too little"
+def about_test_sets(
+    pooled: Sequence[str], metrics: Sequence[str], scoring: Scoring, design: Design
+) -> Iterator[Note]:
+    is_single = design.kind == "leave-one-out"
+    together = scoring.reads if is_single else scoring.builtin
+    averaged = [metric_words(name) for name in metrics if name not in together]
+    if averaged and design.rows_per_test < FEWEST_ROWS_SCORED_ALONE:
+        yield Note(
+            "small-test-sets",
+            f"Test sets of {counted(round(design.rows_per_test), 'row')} are scored one by one for "
+            f"{joined(averaged)}, which distorts any metric but a mean over rows; use fewer folds.",
+        )
+    if not is_single and (metrics := [m for m in pooled if scoring.builtin[m].higher_is_better]):
         yield Note(
             "pooled-score",
-            f"Some test sets {fault}, so all held-out predictions are scored together for "
-            f"{', '.join(metrics)}.",
+            f"Some test sets are too small or lopsided to be scored alone, so "
+            f"all held-out predictions are scored together for "
+            f"{joined(list(map(metric_words, metrics)))}.",
         )
 
 
@@ -92,7 +115,10 @@ def about_scores(
             cause = "a scorer that is not built in needs two or more splits whose scores vary"
         else:
             cause = "a scorer that is not built in has one only from folds or random splits"
-        yield Note("no-interval", f"No interval is given for {joined(bare)}: {cause}.")
+        yield Note(
+            "no-interval",
+            f"No interval is given for {joined(list(map(metric_words, bare)))}: {cause}.",
+        )
 
     metric = summary.ranked_by or ""
     scores = {m.name: m.estimates[metric] for m in summary.models if metric in m.estimates}
@@ -104,7 +130,7 @@ def about_scores(
         )
     if summary.baseline is None or metric not in summary.baseline.estimates:
         return
-    if weak := [name for name in scores if not _is_ahead(leads[name])]:
+    if weak := [name for name in scores if not is_ahead(leads.get(name))]:
         yield Note(
             "no-better-than-baseline",
             f"By {metric_words(metric)}, {joined(weak)} {'is' if len(weak) == 1 else 'are'} not "
@@ -119,10 +145,6 @@ def about_scores(
             f"The {metric_words(metric)} of {joined(perfect)} is perfect or nearly so. Check that "
             "no column was recorded after the outcome, and that related rows are grouped.",
         )
-
-
-def _is_ahead(lead: Estimate | None) -> bool:
-    return lead is None or (lead.value if lead.low is None else lead.low) > 0
 
 
 def _is_flattered(score: Estimate) -> bool:
@@ -176,7 +198,7 @@ def _about_failures(run: Run) -> Iterator[Note]:
         yield Note(
             "fit-failed",
             f"{run.name} failed on {run.errors.total()} of {run.n_fits} resamples, which its "
-            f"scores leave out: {run.errors.most_common(1)[0][0]}",
+            f"scores, and any comparison, leave out: {run.errors.most_common(1)[0][0]}",
         )
     if run.engine != "refit" and run.refit_reasons:
         yield Note(

@@ -110,7 +110,7 @@ class Evaluation(_Result):
         """For each metric, the apparent score, its optimism and the corrected score."""
         rows = {
             metric: [e.apparent, e.out_of_bag, e.optimism, e.value, e.low, e.high]
-            for metric, e in self._fitted_line.estimates.items()
+            for metric, e in {**self._fitted_line.estimates, **self.calibration}.items()
             if e.apparent is not None
         }
         if not rows:
@@ -138,6 +138,8 @@ class Evaluation(_Result):
 
     def estimate(self, metric: str | None = None) -> Estimate:
         """A metric's value and interval; by default, the first metric's."""
+        if metric is not None and metric in self.calibration:
+            return self.calibration[metric]
         metric = self._metric(metric)
         if metric not in self._fitted_line.estimates:
             causes = [note.message for note in self.notes if metric in note.message]

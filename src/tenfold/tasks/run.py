@@ -66,8 +66,8 @@ class Run:
 
     @property
     def error(self) -> str | None:
-        """The commonest error, if no fit on the plan's resamples succeeded."""
-        return None if any(self.ledger.held_out.fitted) else self.errors.most_common(1)[0][0]
+        """The commonest error, if the fits that succeeded leave nothing to score."""
+        return self.errors.most_common(1)[0][0] if self.ledger.is_void else None
 
     def fits(self, batch: Sequence[Resample]) -> Iterator[Fit]:
         for fit in self._engine.run(batch):
@@ -147,7 +147,10 @@ class Setup:
                 pos_label=label,
                 response_method="predict_proba",
             )
-        ledger = Ledger(scoring, plan, list(self.scorers))
+        # Calibration is what a correction for optimism is most often wanted for.
+        ledger = Ledger(
+            scoring, plan, list(scorers if self.method.name == "optimism" else self.scorers)
+        )
         return Run(name, estimator, partial(self._start, job), ledger, self.threshold)
 
     def baseline(self) -> Run | None:
@@ -163,7 +166,9 @@ class Setup:
         ]
         scoring = Scoring({n: self.scorers[n] for n in usable}, offered, data, self.positive)
         name = "mean" if data.classes is None else "majority class"
-        return Run(name, None, partial(BaselineEngine, data), Ledger(scoring, plan, usable), None)
+        name = name if self.threshold is None else "class shares"
+        ledger = Ledger(scoring, plan, usable)
+        return Run(name, None, partial(BaselineEngine, data), ledger, self.threshold)
 
     def _request(self, name: str, scoring: Scoring, offered: set[str]) -> Request:
         """Labels are always wanted, for the report by class."""

@@ -1,24 +1,16 @@
 """A verb's `time`, as each row's place in time."""
 
-import warnings
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from pandas.api import types
-from pandas.tseries.api import guess_datetime_format
 
 from tenfold.core.dataset import Dataset
 from tenfold.core.errors import InputError, unknown
+from tenfold.tasks.dates import from_text, refuse_packed_dates
 from tenfold.tasks.inputs import per_row
-
-_MONTHS = [
-    "january", "february", "march", "april", "may", "june",
-    "july", "august", "september", "october", "november", "december",
-]  # fmt: skip
-# pandas guesses neither a year of two digits nor a time of day alone.
-_OTHER_FORMATS = ("%d/%m/%y", "%m/%d/%y", "%d.%m.%y", "%d-%b-%y", "%b-%y", "%H:%M", "%H:%M:%S")
 
 
 def in_time_order(data: Dataset, time: Any) -> tuple[Dataset, list[Any]]:
@@ -80,47 +72,11 @@ def _sortable(column: Any, n_rows: int) -> "pd.Index[Any]":
         return pd.PeriodIndex(column).to_timestamp()
     if isinstance(dtype, pd.DatetimeTZDtype):
         return pd.DatetimeIndex(column)
+    if values.dtype.kind in "iuf":
+        refuse_packed_dates(np.unique(values))
     if values.dtype.kind in "biufmM":
         return pd.Index(values)
     codes, distinct = pd.factorize(values)
     if types.infer_dtype(distinct) in ("date", "datetime"):
         return pd.to_datetime(distinct, utc=True)[codes]
-    return _from_text([str(value).strip() for value in distinct])[codes]
-
-
-def _from_text(texts: list[str]) -> "pd.Index[Any]":
-    """Text is never sorted as text, which would put April before January and 10 before 9."""
-    numbers = pd.to_numeric(pd.Series(texts), errors="coerce")
-    if not numbers.hasnans:
-        return pd.Index(numbers)
-    stems = [text.lower().rstrip(".") for text in texts]
-    months = [
-        next((at for at, name in enumerate(_MONTHS) if name.startswith(stem)), -1) for stem in stems
-    ]
-    if min(months) >= 0 and min(map(len, stems)) >= 3:
-        return pd.Index(months)
-    if not (iso := _as_dates(texts, "ISO8601")).hasnans:
-        return iso
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore")
-        guessed = [guess_datetime_format(texts[0], dayfirst=first) for first in (False, True)]
-    readings = [_as_dates(texts, form) for form in (*guessed, *_OTHER_FORMATS) if form]
-    if not (whole := [dates for dates in readings if not dates.hasnans]):
-        closest = min([iso, *readings], key=lambda dates: len(dates) - len(dates.dropna()))
-        raise InputError(
-            f"time must be numbers or dates, but holds {texts[closest.isna().argmax()]!r}; "
-            "write dates as 2024-01-31."
-        )
-    if all(dates.equals(whole[0]) for dates in whole):
-        return whole[0]
-    if all((dates.argsort() == whole[0].argsort()).all() for dates in whole):
-        # The order is certain, though the lengths of time are not.
-        return pd.Index(pd.factorize(whole[0], sort=True)[0])
-    raise InputError(
-        f"Dates in time such as {texts[0]!r} may have the day or the month first; "
-        "write them as 2024-01-31."
-    )
-
-
-def _as_dates(texts: list[str], form: str) -> pd.DatetimeIndex:
-    return pd.to_datetime(texts, format=form, errors="coerce", utc=True)
+    return from_text([str(value).strip() for value in distinct])[codes]

@@ -138,7 +138,6 @@ def compare(
             positive=str(np.asarray(data.classes)[positive_class]) if data.n_classes == 2 else None,
             metrics=list(scorers),
             threshold=None if threshold is None else float(threshold),
-            ranked_by=criteria.choose_ranking(scorers),
         )
         return conclude(heading, runs, baseline, chosen_method)
 

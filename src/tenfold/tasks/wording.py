@@ -1,10 +1,11 @@
 """The verdict and the method, in plain words."""
 
-from itertools import combinations
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
 
-from tenfold.core.summary import Difference, Summary
+from tenfold.core.dataset import Dataset
+from tenfold.core.summary import Estimate, Summary
 from tenfold.core.text import joined, metric_words
-from tenfold.inference.contest import Contest
 
 _ESTIMATES = {
     ".632+": "Efron and Tibshirani's .632+ rule",
@@ -13,27 +14,31 @@ _ESTIMATES = {
     "oob": "the out-of-bag score",
 }
 _INTERVALS = {
-    "row-variance": "the variance of the held-out {units}' influence on each score, widened for "
+    "row-variance": "the variance of the held-out UNITS' influence on each score, widened for "
     "shared training rows and adjusted for skew",
     "block-bootstrap": "a circular block bootstrap of the held-out rows' influence on each score",
     "corrected-t": "Nadeau and Bengio's corrected resampled t",
     "conservative-z": "Nadeau and Bengio's conservative z",
     "nested-cv": "Bates, Hastie and Tibshirani's nested cross-validation",
-    **dict.fromkeys(_ESTIMATES, "the variance of the out-of-bag {units}' influence on each score"),
+    **dict.fromkeys(_ESTIMATES, "the variance of the out-of-bag UNITS' influence on each score"),
 }
 
 
-def method_sentence(summary: Summary, further_fits: str | None, has_groups: bool) -> str:
-    estimates = [estimate for model in summary.models for estimate in model.estimates.values()]
-    rules = dict.fromkeys(_ESTIMATES[e.method] for e in estimates if e.method in _ESTIMATES)
-    bases = dict.fromkeys(_INTERVALS[e.method] for e in estimates if e.low is not None)
-    sentence = f"Scores on new data were estimated by {summary.scheme}"
+def method_sentence(summary: Summary, further_fits: str | None, data: Dataset) -> str:
+    pairs = [pair for model in summary.models for pair in model.estimates.items()]
+    estimates = [estimate for _, estimate in pairs]
+    rules = _by_metric(_ESTIMATES, pairs)
+    basis = _by_metric(_INTERVALS, [pair for pair in pairs if pair[1].low is not None])
+    sentence = "Scores" if data.weights is None else "Weighted scores"
+    if summary.threshold is not None:
+        sentence += f" at a threshold of {summary.threshold:g}"
+    sentence += f" on new data were estimated by {summary.scheme}"
     if further_fits:
         sentence += f", {further_fits}"
     if rules:
-        sentence += f" and {joined(list(rules), 'or')}"
-    if bases:
-        basis = joined(list(bases), "or from").format(units="groups" if has_groups else "rows")
+        sentence += f" and {rules}"
+    if basis:
+        basis = basis.replace("UNITS", "rows" if data.groups is None else "groups", 2)
         sentence += f", with {summary.level * 100:g}% intervals from {basis}"
     if any(e.out_of_bag is not None and e.low is not None for e in estimates):
         sentence += ", taken around both the out-of-bag and the corrected score"
@@ -43,24 +48,34 @@ def method_sentence(summary: Summary, further_fits: str | None, has_groups: bool
     return f"{sentence}."
 
 
-def ranked_differences(summary: Summary, contest: Contest) -> list[Difference]:
-    """Every pair, with the better model first, from the best model down."""
-    if (metric := summary.ranked_by) is None:
-        return []
-    return [
-        Difference(first, second, estimate)
-        for first, second in combinations(_ranking(summary, metric), 2)
-        if (estimate := contest.difference(first, second, metric, adjust=True)) is not None
-    ]
+def _by_metric(phrases: Mapping[str, str], pairs: Sequence[tuple[str, Estimate]]) -> str:
+    """The first metric's phrase, and in brackets any other that a metric needs."""
+    metrics = defaultdict[str, dict[str, None]](dict)
+    for metric, estimate in pairs:
+        if estimate.method in phrases:
+            metrics[phrases[estimate.method]][metric_words(metric)] = None
+    first, *others = metrics or [""]
+    exceptions = "; ".join(f"for {joined(list(metrics[other]))}, {other}" for other in others)
+    return f"{first} ({exceptions})" if others else first
 
 
-def verdict(summary: Summary) -> str | None:
+def is_ahead(lead: Estimate | None) -> bool:
+    return lead is None or (lead.value if lead.low is None else lead.low) > 0
+
+
+def verdict(summary: Summary, over_baseline: Mapping[str, Estimate | None]) -> str | None:
     if summary.ranked_by is None or not summary.differences:
         return None
-    best, by = _ranking(summary, summary.ranked_by)[0], f"By {metric_words(summary.ranked_by)},"
+    is_futile = over_baseline and not any(map(is_ahead, over_baseline.values()))
+    warning = " No model is clearly better than the baseline." if is_futile else ""
+    return _standing(summary, summary.ranked_by) + warning
+
+
+def _standing(summary: Summary, metric: str) -> str:
+    best, by = summary.differences[0].first, f"By {metric_words(metric)},"
     leads = {pair.second: pair.estimate for pair in summary.differences if pair.first == best}
     if all(lead.p_value is None for lead in leads.values()):
-        return f"{by} {best} scores highest, but with no interval that may be chance."
+        return f"{by} {best} scores best, but with no interval that may be chance."
     beaten = [name for name, lead in leads.items() if lead.low is not None and lead.low > 0]
     level = [name for name in leads if name not in beaten]
     if not level:
@@ -71,8 +86,3 @@ def verdict(summary: Summary) -> str | None:
     if any(pair.estimate.low is not None and pair.estimate.low > 0 for pair in summary.differences):
         return f"{by} {tie}."
     return f"{by} these cannot be told apart on this data: {joined([best, *level])}."
-
-
-def _ranking(summary: Summary, metric: str) -> list[str]:
-    scored = [model for model in summary.models if metric in model.estimates]
-    return [model.name for model in sorted(scored, key=lambda m: -m.estimates[metric].value)]
