@@ -18,6 +18,7 @@ import pandas as pd
 from interval_tables import print_tables
 from joblib import Parallel, delayed
 from populations import CHECK, POPULATIONS
+from sklearn import config_context
 from sklearn.base import clone
 from sklearn.compose import ColumnTransformer
 from sklearn.linear_model import LogisticRegression, Ridge
@@ -174,7 +175,8 @@ def measure(cell, folder, n_draws):
     # Every method meets the same draws of a cell.
     seed = zlib.crc32(name_of(cell[:4]).encode())
     rngs = (np.random.default_rng([seed, draw]) for draw in range(n_draws))
-    outcomes = pd.DataFrame([found for rng in rngs for found in one_draw(rng, folder, *cell[1:])])
+    with config_context(assume_finite=True, skip_parameter_validation=True):
+        outcomes = pd.DataFrame([one for rng in rngs for one in one_draw(rng, folder, *cell[1:])])
     means = outcomes.groupby(["method", "metric"], as_index=False, sort=False).mean()
     source = POPULATIONS.get(population)
     return means.assign(
