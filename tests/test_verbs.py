@@ -17,7 +17,7 @@ from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import StandardScaler
+from sklearn.preprocessing import StandardScaler, TargetEncoder
 from sklearn.svm import SVC
 from sklearn.tree import DecisionTreeClassifier
 
@@ -269,6 +269,26 @@ def test_a_result_can_be_pickled_and_holds_no_table(method):
     stored = pickle.dumps(board)
     assert pickle.loads(stored).difference("knn", "tree") == board.difference("knn", "tree")
     assert len(stored) < wide.nbytes / 10
+
+
+def test_a_target_encoder_is_seeded():
+    model, levels = make_pipeline(TargetEncoder(), Ridge()), np.arange(120)[:, None] % 20
+    first, second = (tenfold.evaluate(model, levels, X[:, 0], cv=2).scores for _ in range(2))
+    assert first.equals(second)
+
+
+@pytest.mark.parametrize(
+    ("options", "scheme"),
+    [
+        ({"method": "nested-cv", "cv": 3}, "3 folds"),
+        ({"method": "conservative-z"}, "15 stratified random splits"),
+        ({"method": "block-bootstrap"}, "5 forward splits in row order"),
+        ({"method": "oob"}, "200 stratified bootstrap resamples"),
+    ],
+)
+def test_a_method_brings_its_scheme(options, scheme):
+    result = tenfold.evaluate("knn", X, Y, **options)
+    assert (result.scheme, result.estimate().method) == (scheme, options["method"])
 
 
 def test_a_stack_with_its_default_final_model_is_scored():

@@ -10,7 +10,7 @@ from rich.console import Console
 from tenfold.cli.progress import progress_bars
 from tenfold.core.errors import FitError, InputError, unknown
 from tenfold.core.summary import Note
-from tenfold.inference.choose import method_type
+from tenfold.inference.choose import scheme_for
 from tenfold.models.named import DEFAULTS, NAMED, named_model
 from tenfold.report.plain_data import as_plain_data
 from tenfold.report.terminal import show
@@ -97,23 +97,20 @@ def _reading(options: Mapping[str, Any]) -> Reading:
 
 
 def _scheme(options: Mapping[str, Any]) -> Scheme:
-    name, folds, repeats = options["cv"], options["folds"], options["repeats"]
-    resamples = options["resamples"]
-    if name is not None and name.isdecimal():
-        if folds is not None:
+    settings = {name: options[name] for name in ("folds", "repeats", "resamples")}
+    if (cv := options["cv"]) is not None and cv.isdecimal():
+        if settings["folds"] is not None:
             raise InputError("Give the number of folds once, in --cv or in --folds.")
-        folds, repeats, name = int(name), 1 if repeats is None else repeats, None
-    # Settings of the bootstrap or of random splits need no --cv beside a method that implies it.
-    if name is None and folds is None and not options["time"]:
-        implied = method_type(options["method"]).scheme
-        if implied.name in ("bootstrap", "split"):
-            name, resamples = implied.name, resamples or implied.resamples
-    # 1 is all of the rows, as nobody trains or tests on one.
-    train_size, test_size = (
-        int(size) if size is not None and size > 1 and size.is_integer() else size
-        for size in (options["train_size"], options["test_size"])
-    )
-    return Scheme(name, folds, repeats, resamples, train_size, test_size)
+        settings.update(
+            folds=int(cv), repeats=1 if options["repeats"] is None else options["repeats"]
+        )
+    else:
+        settings["name"] = cv
+    for name in ("train_size", "test_size"):
+        # 1 is all of the rows, as nobody trains or tests on one.
+        size = options[name]
+        settings[name] = int(size) if size is not None and size > 1 and size.is_integer() else size
+    return scheme_for(options["method"], bool(options["time"]), settings)
 
 
 def _default_models(

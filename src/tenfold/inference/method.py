@@ -76,6 +76,15 @@ class Method:
         return None
 
 
+class RowVariance(Method):
+    kinds = ("splits", "leave-one-out")
+
+
+class BlockBootstrap(Method):
+    kinds = ("forward",)
+    scheme = Scheme("forward")
+
+
 class CorrectedT(Method):
     kinds = ("splits",)
 

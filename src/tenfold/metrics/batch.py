@@ -1,13 +1,16 @@
 """The predictions of many resamples, laid end to end so that a metric scores them all at once."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from functools import cached_property
+from typing import Any, TypeVar
 
 import numpy as np
 
 from tenfold.core.arrays import Array, Floats, Ints
 from tenfold.core.dataset import Dataset
 from tenfold.core.predictions import Predictions
+
+Found = TypeVar("Found")
 
 
 class Batch:
@@ -21,13 +24,19 @@ class Batch:
         self.rows = rows = np.concatenate([part.rows for part in parts])
         self.parts = parts
         self.positive = positive
-        self.gradients: dict[object, Floats] = {}
+        self._found: dict[Hashable, Any] = {}
         self.n_classes = data.n_classes
         self.sizes: Ints = np.array([len(part.rows) for part in parts])
         self.starts: Ints = np.cumsum(self.sizes) - self.sizes
         self.all_truth: Array = data.target
         self.truth: Array = data.target[rows]
         self.weights: Floats = np.ones(len(rows)) if data.weights is None else data.weights[rows]
+
+    def once(self, key: Hashable, find: Callable[[], Found]) -> Found:
+        """For work that a metric's score, effects and reach have in common."""
+        if key not in self._found:
+            self._found[key] = find()
+        return self._found[key]
 
     def spans(self) -> Iterator[slice]:
         return map(slice, self.starts, self.starts + self.sizes)

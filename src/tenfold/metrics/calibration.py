@@ -45,12 +45,18 @@ def _fit(with_slope: bool, batch: Batch, span: slice) -> tuple[float, Floats]:
     return undefined
 
 
+def _fit_whole(with_slope: bool, batch: Batch) -> tuple[float, Floats]:
+    return batch.once((_fit, with_slope), partial(_fit, with_slope, batch, slice(None)))
+
+
 def _coefficients(with_slope: bool, batch: Batch) -> Floats:
+    if len(batch.parts) == 1:
+        return np.array([_fit_whole(with_slope, batch)[0]])
     return np.array([_fit(with_slope, batch, span)[0] for span in batch.spans()])
 
 
 def _effects(with_slope: bool, batch: Batch) -> Floats:
-    return _fit(with_slope, batch, slice(None))[1]
+    return _fit_whole(with_slope, batch)[1]
 
 
 SLOPE = OfRows(partial(_coefficients, True), partial(_effects, True))

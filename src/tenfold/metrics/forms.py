@@ -106,9 +106,7 @@ class OfTotals:
         return max(0.0, -changes.min()), max(0.0, changes.max())
 
     def _gradient(self, batch: Batch) -> Floats:
-        if self not in batch.gradients:
-            batch.gradients[self] = self._differentiate(batch)
-        return batch.gradients[self]
+        return batch.once(self, lambda: self._differentiate(batch))
 
     def _differentiate(self, batch: Batch) -> Floats:
         """By central differences, with each step in the place of a resample."""

@@ -61,6 +61,9 @@ class Scheme:
         check_size("train_size", self.train_size)
         check_size("test_size", self.test_size)
 
+    def takes(self, settings: Iterable[str]) -> bool:
+        return _SETTINGS[self.name].issuperset(settings)
+
 
 def as_scheme(cv: Any) -> Any:
     """A `Scheme` for a name, a number or nothing. Anything else stays as it is."""

@@ -7,7 +7,9 @@ from typing import Any
 from sklearn.base import clone, is_classifier, is_regressor
 from sklearn.ensemble import StackingClassifier
 from sklearn.linear_model import LogisticRegression
+from sklearn.model_selection import KFold, StratifiedKFold
 from sklearn.pipeline import Pipeline
+from sklearn.preprocessing import TargetEncoder
 from sklearn.utils.validation import has_fit_parameter
 
 from tenfold.core.dataset import Dataset
@@ -76,6 +78,10 @@ def prepare(
         # Left at None, it hides from an unfitted stack that it will give probabilities.
         if isinstance(part, StackingClassifier) and part.final_estimator is None:
             part.set_params(final_estimator=LogisticRegression())
+        # It shuffles its folds, and takes a seed only through a splitter.
+        if isinstance(part, TargetEncoder) and _shuffles_unseeded(part):
+            partition = StratifiedKFold if data.n_classes else KFold
+            part.set_params(cv=partition(part.cv, shuffle=True, random_state=seed))
     for name, value in estimator.get_params().items():
         if name.rpartition("__")[2] == "random_state" and value is None:
             estimator.set_params(**{name: seed})
@@ -83,6 +89,11 @@ def prepare(
             estimator.set_params(**{name: seeded(value, seed)})
     routes = [] if data.weights is None else _weight_routes(estimator, required=True)
     return Model(estimator, {**dict.fromkeys(routes, data.weights), **(params or {})})
+
+
+def _shuffles_unseeded(encoder: TargetEncoder) -> bool:
+    is_left_alone = encoder.shuffle == encoder.random_state == "deprecated"
+    return is_left_alone and isinstance(encoder.cv, int) and encoder.cv > 1
 
 
 def _task_of(model: Any) -> str | None:

@@ -10,7 +10,7 @@ from sklearn import config_context
 
 from tenfold.core.errors import FitError, InputError, unknown
 from tenfold.core.summary import Summary
-from tenfold.inference.choose import check_method, choose_method, method_type
+from tenfold.inference.choose import check_method, choose_method, scheme_for
 from tenfold.resampling.plan import Plan
 from tenfold.resampling.schemes import Scheme, as_scheme
 from tenfold.tasks import candidates, criteria, inputs
@@ -143,24 +143,11 @@ def compare(
 
 
 def _scheme(cv: Any, method: str | None, horizon: Any, gap: Any, has_times: bool) -> Any:
-    """What the user left open of the scheme follows from the method."""
-    scheme, usual = as_scheme(cv), method_type(method).scheme
-    if not isinstance(scheme, Scheme):
-        if horizon is not None or gap is not None:
-            raise InputError("horizon and gap do not apply to a splitter of your own.")
-        return scheme
-    if method == "block-bootstrap" and scheme.name is None and not has_times:
-        usual = Scheme("forward")
-    if scheme.name is None and not has_times:
-        given = {name: value for name, value in vars(scheme).items() if value is not None}
-        is_other_scheme = usual.name in ("split", "bootstrap") and given.keys() & {
-            "folds",
-            "repeats",
-        }
-        scheme = (
-            scheme if is_other_scheme else replace(usual, **{**given, "stratify": usual.stratify})
-        )
-    return replace(scheme, horizon=horizon, gap=gap)
+    if isinstance(scheme := as_scheme(cv), Scheme):
+        return scheme_for(method, has_times, {**vars(scheme), "horizon": horizon, "gap": gap})
+    if horizon is not None or gap is not None:
+        raise InputError("horizon and gap do not apply to a splitter of your own.")
+    return scheme
 
 
 def _check_options(level: Any, task: Any, random_state: Any, n_jobs: Any, engine: Any) -> None:
