@@ -82,7 +82,7 @@ DEFAULT_CELLS = [
 ]
 # The other methods take up to 400 fits a draw, so they have fewer cells.
 OTHER_CELLS = [
-    ("magic", [100], CLASSIFIERS),
+    ("magic", [100], ["logistic", "tree", "knn"]),
     ("magic", [500], ["logistic", "tree"]),
     ("abalone rings", [100], RIDGE),
 ]

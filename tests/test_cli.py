@@ -101,7 +101,11 @@ def test_a_numeric_target_is_regression_beside_the_mean(tenfold, table):
         ("--cv loo", "leave-one-out", 150),
         ("--cv loo --groups site", "leave-one-group-out", 12),
         ("--cv split --resamples 3 --test-size 30", "3 stratified random splits", 3),
-        ("--cv bootstrap --resamples 10 --train-size 0.3", "10 stratified bootstrap resamples", 10),
+        (
+            "--cv bootstrap --resamples 10 --train-size 0.3",
+            "10 stratified bootstrap resamples at 30% of the table's size",
+            10,
+        ),
         ("--cv forward --sample-weight age --transform none", "5 forward splits in row order", 5),
     ],
 )

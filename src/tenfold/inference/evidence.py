@@ -22,8 +22,9 @@ class Evidence:
     `effects` has each kept prediction's effect on the score, on the scale of a row's value in a
     mean; it is NaN where the fit failed, and None for a scorer that is not built in. `reach` is how
     far rows that the sample may have missed could lower and raise the score, and `chance` is the
-    score with no signal; a loss has neither. `shortfall` is what scoring test sets one by one
-    costs. `extra` is the method's own, and linear in the scores.
+    score with no signal; a loss has neither. For R², `shortfall` is what scoring test sets one by
+    one costs, and `noise_share` how much of the predictions' variance is not borne out. `extra` is
+    the method's own, and linear in the scores.
     """
 
     value: float
@@ -33,6 +34,7 @@ class Evidence:
     bounds: tuple[float, float] = (-math.inf, math.inf)
     chance: float | None = None
     shortfall: float = 0.0
+    noise_share: float = 0.0
     extra: Floats = field(default_factory=lambda: np.empty(0))
     is_pooled: bool = False
     is_difference: bool = False
@@ -111,4 +113,8 @@ def _linearised(
     evenness = batch.weights.mean() ** 2 / np.square(batch.weights).mean()
     share = float(ndtri((1 + design.level) / 2) ** 2 / (design.n_rows_tested * evenness))
     reach, chance = metric.form.reach(batch, share), metric.form.by_chance(batch)
+    if metric.is_share_of_variance and chance is not None and chance < 0:
+        # Predictions that are all signal gain as much as they would lose if they were shuffled.
+        gained = (evidence.value + evidence.shortfall) / -chance
+        evidence = replace(evidence, noise_share=float(np.clip(1 - gained, 0, 1)))
     return replace(evidence, effects=effects, reach=reach, chance=chance)

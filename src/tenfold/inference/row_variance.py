@@ -38,6 +38,7 @@ def row_variance(evidence: Evidence, design: Design) -> Spread | None:
         return paired
     variance, slope = _of_one_fit(units, effects)
     variance = _settled(_allowance(design) * scale * variance, evidence, design)
+    variance += evidence.noise_share * max(0.0, paired.variance - variance)
     return replace(paired, variance=variance, freedom=freedom, slope=slope, at_chance=paired)
 
 
