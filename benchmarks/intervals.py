@@ -135,7 +135,7 @@ def coverage(rng, folder, population, n_rows, model, *methods):
     fresh = true_scores(model, draw, metrics)
     options = {**draw.options, "scoring": metrics, "random_state": int(rng.integers(2**31))}
     for method in methods:
-        result = tenfold.evaluate(MODELS[model], X, y, n_jobs=1, **options, **METHODS[method])
+        result = tenfold.compare([MODELS[model]], X, y, n_jobs=1, **options, **METHODS[method])
         for metric in metrics:
             truth, found = fresh[metric], result.summary.models[0].estimates.get(metric)
             # A draw with no interval counts as a miss.
