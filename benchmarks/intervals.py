@@ -82,9 +82,9 @@ DEFAULT_CELLS = [
 ]
 # The other methods take up to 400 fits a draw, so they have fewer cells.
 OTHER_CELLS = [
-    ("magic", [100], ["logistic", "tree", "knn"]),
-    ("magic", [500], ["logistic", "tree"]),
     ("abalone rings", [100], RIDGE),
+    ("magic", [100], ["logistic", "tree"]),
+    ("magic", [500], ["logistic"]),
 ]
 # Rows, the weight of each useful feature, and models.
 NULL_CELLS = [(100, 0.6, ["logistic", "tree", "knn", "svm"]), (200, 0.0, CLASSIFIERS + RIDGE)]

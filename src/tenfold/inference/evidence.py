@@ -105,7 +105,7 @@ def _linearised(
         return evidence
     effects = np.full(len(design.rows), np.nan)
     effects[places] = found
-    if metric.is_share_of_variance and not evidence.is_pooled and design.kind != "forward":
+    if metric.is_share_of_variance and not evidence.is_pooled:
         evidence = replace(evidence, shortfall=metric.score(batch)[0] - evidence.value)
     if metric.bounds[1] != 1:
         return replace(evidence, effects=effects)

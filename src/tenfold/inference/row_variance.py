@@ -36,10 +36,20 @@ def row_variance(evidence: Evidence, design: Design) -> Spread | None:
     )
     if evidence.is_difference:
         return paired
-    variance, slope = _of_one_fit(units, effects)
-    variance = _settled(_allowance(design) * scale * variance, evidence, design)
-    variance += evidence.noise_share * max(0.0, paired.variance - variance)
-    return replace(paired, variance=variance, freedom=freedom, slope=slope, at_chance=paired)
+    of_one_fit, slope = _of_one_fit(units, effects)
+    variance = _settled(_allowance(design) * scale * of_one_fit, evidence, design)
+    excess, stretch = max(0.0, paired.variance - variance), 1.0
+    if variance and evidence.bounds[0] == -np.inf and evidence.bounds[1] < np.inf:
+        # A fit that depends much on its sample can go far wrong on rows unlike any in it.
+        stretch = np.sqrt(1 + _share_from_training(of_one_fit, squares, design) * excess / variance)
+    return replace(
+        paired,
+        variance=variance + evidence.noise_share * excess,
+        freedom=freedom,
+        slope=slope,
+        downside=float(stretch),
+        at_chance=paired,
+    )
 
 
 def plain_variance(evidence: Evidence, design: Design) -> float:
@@ -70,6 +80,17 @@ def _of_one_fit(units: Ints, effects: Floats) -> tuple[float, float]:
     """The variance and slope if each unit were as far off on every test as it is on one."""
     counts = np.bincount(units)[units]
     return float(np.square(effects) @ counts), skew_slope(effects * counts, counts)
+
+
+def _share_from_training(of_one_fit: float, of_mean_fit: float, design: Design) -> float:
+    """How much of the rows' variance is the training sample's doing, if they were tested again.
+
+    Two fits that test a row differ in only a part of their rows, so what they show is scaled up.
+    """
+    if design.passes < _PASSES_REPEATED or not of_one_fit:
+        return 0.0
+    between_fits = (1 - of_mean_fit / of_one_fit) * design.passes / (design.passes - 1)
+    return float(np.clip(between_fits / design.test_to_train, 0, 1))
 
 
 def _by_class(units: Ints, effects: Floats, design: Design) -> tuple[float, float]:

@@ -14,10 +14,10 @@ from tenfold.inference.evidence import Evidence
 class Spread:
     """A value with its variance, on `freedom` degrees of freedom.
 
-    `slope` is how fast the variance grows with the true score. Where the value may be biased,
-    `rivals` are other values, and the interval is around them all. With `has_reach`, it also takes
-    in the evidence's reach and shortfall. It takes in the score by chance, unless the spread
-    `at_chance` rules that out.
+    `slope` is how fast the variance grows with the true score, and `downside` stretches the lower
+    arm. Where the value may be biased, `rivals` are other values, and the interval is around them
+    all. With `has_reach`, it also takes in the evidence's reach and shortfall. It takes in the
+    score by chance, unless the spread `at_chance` rules that out.
     """
 
     method: str
@@ -25,6 +25,7 @@ class Spread:
     variance: float
     freedom: float = math.inf
     slope: float = 0.0
+    downside: float = 1.0
     rivals: tuple[float, ...] = ()
     has_reach: bool = False
     at_chance: "Spread | None" = None
@@ -80,4 +81,4 @@ def _arms(spread: Spread, quantile: float, is_bounded: bool) -> tuple[float, flo
     half_width = math.hypot(shift, even)
     # An unbounded loss is skewed by a few outliers, which may as well be flukes as a long tail.
     shortest = 0.0 if is_bounded else even
-    return max(half_width - shift, shortest), max(half_width + shift, shortest)
+    return spread.downside * max(half_width - shift, shortest), max(half_width + shift, shortest)
