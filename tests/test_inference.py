@@ -247,3 +247,20 @@ def test_the_default_interval_holds_the_truth_in_a_small_study():
         estimate = tenfold.evaluate(EchoClassifier(), features, y, cv=2).estimate("accuracy")
         held.append(estimate.low < 0.75 < estimate.high)
     assert 0.92 < np.mean(held) < 1
+
+
+def test_an_unstable_fit_lengthens_the_worse_end_of_a_loss(monkeypatch):
+    features = np.random.default_rng(0).normal(size=(120, 80))
+
+    def estimates():
+        tables = {Ridge(): features, Echo(): X}
+        return [
+            tenfold.evaluate(m, t, Y, scoring=MSE, n_jobs=1).estimate() for m, t in tables.items()
+        ]
+
+    unstable, stable = estimates()
+    monkeypatch.setattr("tenfold.inference.row_variance._share_from_training", lambda *_: 0.0)
+    plain_unstable, plain_stable = estimates()
+    assert stable.low == pytest.approx(plain_stable.low)
+    assert unstable.high == plain_unstable.high
+    assert unstable.value - unstable.low > 1.2 * (unstable.value - plain_unstable.low)

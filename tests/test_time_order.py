@@ -165,3 +165,10 @@ def test_one_step_ahead_scores_are_pooled():
 def test_bad_input_gets_one_clear_sentence(change, message):
     with pytest.raises(InputError, match=message):
         tenfold.evaluate(Ridge(), SIZE[:, None], Y, **{"time": DAY, **change})
+
+
+def test_the_interval_of_r2_over_test_periods_also_holds_the_pooled_r2():
+    trend = np.linspace(0, 30, 600)
+    y = trend + np.random.default_rng(0).normal(size=600)
+    estimate = tenfold.evaluate(Ridge(), trend[:, None], y, time=trend).estimate("r2")
+    assert estimate.low < estimate.value < 0.5 < 0.95 < estimate.high
