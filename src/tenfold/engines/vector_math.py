@@ -24,7 +24,7 @@ def exp64(x: float) -> float:
     series = 0.0
     for term in _EXP_SERIES:
         series = series * remainder + term
-    return series * np.int64((np.int32(k) + 1023) << 52).view(np.float64)
+    return float(series * np.int64((np.int32(k) + 1023) << 52).view(np.float64))
 
 
 @vectorized_inline
@@ -45,8 +45,8 @@ def log64(x: float) -> float:
     bits = np.float64(x).view(np.int64)
     k = np.int64(np.uint64(bits - _SQRT_HALF_BITS) >> np.uint64(52))
     mantissa = np.int64(bits - (k << 52)).view(np.float64)
-    ratio = (mantissa - 1.0) / (mantissa + 1.0)
+    ratio = float((mantissa - 1.0) / (mantissa + 1.0))
     series = 0.0
     for term in _ATANH_SERIES:
         series = series * (ratio * ratio) + term
-    return np.int32(k) * _LN2 + ratio * series
+    return float(np.int32(k) * _LN2 + ratio * series)
