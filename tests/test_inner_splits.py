@@ -146,11 +146,10 @@ def test_transformers_before_a_fast_solver_are_guarded():
 TREE = ensemble.ExtraTreesClassifier(1, random_state=0)
 STACK = ensemble.StackingRegressor([("ridge", lm.Ridge())])
 ENCODED = make_pipeline(make_column_transformer((TargetEncoder(), [0])), lm.RidgeClassifier())
-# scikit-learn 1.10 replaces Cs by alphas.
-GRID = {"alphas" if hasattr(lm.LogisticRegressionCV(), "alphas") else "Cs": 2}
-LOGISTIC = lm.LogisticRegressionCV(
-    **GRID, l1_ratios=(0,), scoring="accuracy", use_legacy_attributes=False
-)
+# scikit-learn 1.10 replaces Cs by alphas, and retires use_legacy_attributes.
+HAS_ALPHAS = hasattr(lm.LogisticRegressionCV(), "alphas")
+GRID = {"alphas": 2} if HAS_ALPHAS else {"Cs": 2, "use_legacy_attributes": False}
+LOGISTIC = lm.LogisticRegressionCV(**GRID, l1_ratios=(0,), scoring="accuracy")
 
 
 @pytest.mark.parametrize("columns", [{}, {"groups": GROUPS}, {"times": TIMES}])
