@@ -191,6 +191,9 @@ class ThreadCounter(ClassifierMixin, BaseEstimator):
         self.threads_ = max(pool["num_threads"] for pool in threadpool_info())
         return self
 
+    def predict(self, X):
+        return np.zeros(len(X), dtype=int)
+
 
 def test_refit_workers_share_the_cores_between_them():
     scoring = {
