@@ -12,7 +12,7 @@ from tenfold.engines.fast import SharedWork
 from tenfold.engines.refit import Job
 from tenfold.engines.solver import Solver
 from tenfold.engines.stage import Stage
-from tenfold.engines.table import Declined, Table
+from tenfold.engines.table import Declined, Table, classes_of
 
 
 def fit_after_transformers(family: type[Solver], job: Job, resample: Resample) -> Fit:
@@ -49,7 +49,6 @@ def _solve_alone(
 ) -> list[Predictions]:
     """Solve on a table made of this resample's training rows, followed by the rows to predict."""
     assert job.data.target is not None
-    assert job.data.classes is not None
     blocks = [Stage([], block) for block in (transformed, *queries)]
     if len({(block.matrix.shape[1], block.single) for block in blocks}) > 1 or [
         len(block.matrix) for block in blocks
@@ -62,7 +61,7 @@ def _solve_alone(
     if weights is not None:
         weights = np.pad(np.asarray(weights, dtype=np.float64)[order], (0, len(rows) - len(train)))
 
-    table = Table(matrix, blocks[0].single, job.data.target[rows], job.data.classes)
+    table = Table(matrix, blocks[0].single, job.data.target[rows], classes_of(job.data))
     request = replace(job.request, on_train=False)
     work = SharedWork(family, estimator, Stage([], matrix), table, weights, request, n_threads=1)
     alone = Resample(len(rows), np.arange(len(train), len(rows)))

@@ -9,6 +9,7 @@ from typing import Any, Protocol
 import numpy as np
 from joblib import cpu_count, effective_n_jobs
 from scipy import sparse
+from sklearn.base import is_classifier
 from sklearn.linear_model import LogisticRegression
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import Pipeline
@@ -21,7 +22,7 @@ from tenfold.core.predictions import Fit
 from tenfold.core.resample import Resample
 from tenfold.engines.compiling import loading
 from tenfold.engines.refit import Job, RefitEngine
-from tenfold.engines.table import Declined, Table
+from tenfold.engines.table import Declined, Table, classes_of
 
 # Exact classes only: a subclass may do anything. A family is imported when it is first needed.
 _FAMILIES = {
@@ -58,8 +59,8 @@ def fast_engine(job: Job, n_jobs: int | None) -> Engine:
     if type(final) not in _FAMILIES:
         raise Declined(f"there is no fast engine for {type(final).__name__}")
     data, request = job.data, job.request
-    if data.target is None or data.classes is None:
-        raise Declined("y is not one column of class labels")
+    if data.target is None or (data.classes is not None) != is_classifier(final):
+        raise Declined(f"y is not one column of the values that {type(final).__name__} predicts")
     if sparse.issparse(data.X):
         raise Declined("X is sparse")
     if request.scorers:
@@ -92,7 +93,7 @@ def fast_engine(job: Job, n_jobs: int | None) -> Engine:
         if not steps:
             raise
         return RefitEngine(job, n_jobs, fit_one=partial(fit_after_transformers, family))
-    table = Table(stage.matrix, stage.single, data.target, data.classes)
+    table = Table(stage.matrix, stage.single, data.target, classes_of(data))
     n_threads = count_threads(n_jobs)
     work = SharedWork(family, final, stage, table, weights, request, n_threads)
     return FastEngine(work, job, n_threads, n_jobs)

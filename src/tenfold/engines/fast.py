@@ -1,8 +1,9 @@
 """A fast engine: a preprocessing stage, a solver, and `refit` for whatever the solver declines."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Generator, Iterator, Sequence
 from contextlib import closing
 from dataclasses import replace
+from itertools import chain
 from time import perf_counter
 from typing import Any
 
@@ -14,7 +15,7 @@ from tenfold.core.resample import Resample
 from tenfold.engines.refit import Job, RefitEngine
 from tenfold.engines.solver import Solver
 from tenfold.engines.stage import Stage
-from tenfold.engines.table import Declined, Fold, Table
+from tenfold.engines.table import Declined, Fold, LeftOut, Table
 from tenfold.engines.threads import map_threads
 
 # A solver that declines this many resamples from the start is not asked again.
@@ -40,28 +41,61 @@ class SharedWork:
         self._stage = stage
         self._weights = weights
         self._request = request
-        self.solver.prepare(self._view(Resample(len(table.labels), np.empty(0, dtype=np.intp))))
+        self._all_classes = np.arange(len(table.classes)) if len(table.classes) else None
+        self.solver.prepare(self._view(Resample(len(table.target), np.empty(0, dtype=np.intp))))
 
     def _view(self, resample: Resample, seed: int = 0) -> Fold:
         table, counts = self.solver.table, resample.counts()
-        class_counts = np.bincount(table.labels, weights=counts, minlength=len(table.classes))
+        class_counts = table.class_sizes
+        if len(table.classes) and resample.drawn is not None:
+            class_counts = np.bincount(table.target[resample.drawn], minlength=len(table.classes))
+        elif len(table.classes):
+            held_out = np.bincount(table.target[resample.test], minlength=len(table.classes))
+            class_counts = class_counts - held_out
         rows = resample.test
         if self._request.on_train:
             rows = np.concatenate([rows, resample.train])
-        return Fold(counts, class_counts, rows, self._weights, self._stage.learn(counts), seed)
+        columns = self._stage.learn(counts)
+        return Fold(resample, counts, class_counts, rows, self._weights, columns, seed)
 
     def fit(self, resample: Resample, seed: int) -> Fit:
         started = perf_counter()
         fold = self._view(resample, seed)
         responses = self.solver.solve(fold)
-        test = Predictions(
-            fold.rows, fold.seen, {name: responses[name] for name in self._request.responses}
-        )
+        seen = None if self._all_classes is None else fold.seen
+        test = Predictions(fold.rows, seen, {name: responses[name] for name in self.solver.wanted})
         train = None
         if self._request.on_train:
             n_test = len(resample.test)
             test, train = test.part(slice(n_test)), test.part(slice(n_test, None))
         return Fit(self.solver.name, perf_counter() - started, test, train)
+
+    def can_leave_out(self, batch: Sequence[Resample]) -> bool:
+        is_offered = self.solver.left_out_at_once > 0 and not self._request.on_train
+        return is_offered and all(one.drawn is None and len(one.test) == 1 for one in batch)
+
+    def fit_left_out(self, batch: Sequence[Resample]) -> list[Fit | None]:
+        """The fits of leave-one-out resamples, with None for those that need `fit`."""
+        started, table = perf_counter(), self.solver.table
+        fits: list[Fit | None] = [None] * len(batch)
+        rows = np.concatenate([resample.test for resample in batch])
+        places = np.arange(len(rows))
+        if self._all_classes is not None:
+            places = places[table.class_sizes[table.target[rows]] > 1]
+        columns, suits = self._stage.learn_left_out(rows[places])
+        if not len(places := places[suits]):
+            return fits
+        try:
+            responses, is_solved = self.solver.solve_left_out(LeftOut(rows[places], columns))
+        except Declined:
+            return fits
+        names, seconds = list(self.solver.wanted), (perf_counter() - started) / len(batch)
+        by_row = (responses[name][is_solved, None] for name in names)
+        for place, *values in zip(places[is_solved].tolist(), *by_row, strict=True):
+            found = dict(zip(names, values, strict=True))
+            test = Predictions(batch[place].test, self._all_classes, found)
+            fits[place] = Fit(self.solver.name, seconds, test)
+        return fits
 
 
 class FastEngine:
@@ -77,8 +111,22 @@ class FastEngine:
         if self._refit.why is not None:
             yield from self._refit.run(batch)
             return
+        work = self._work
+        work.solver.expect(batch)
+        if not work.can_leave_out(batch):
+            yield from self._one_by_one(batch)
+            return
+        size = work.solver.left_out_at_once
+        blocks = [batch[first : first + size] for first in range(0, len(batch), size)]
+        fits = list(chain.from_iterable(map_threads(work.fit_left_out, blocks, self._n_threads)))
+        unsolved = [resample for resample, fit in zip(batch, fits, strict=True) if fit is None]
+        self._ever_solved |= len(unsolved) < len(batch)
+        with closing(self._one_by_one(unsolved)) as others:
+            for fit in fits:
+                yield fit or next(others)
+
+    def _one_by_one(self, batch: Sequence[Resample]) -> Generator[Fit, None, None]:
         solver = self._work.solver
-        solver.expect(batch)
         seeded = [(resample, solver.draw_seed(solver.estimator)) for resample in batch]
         # From the first decline on, outcomes wait, so that the refits can run together.
         waiting: list[Fit | Declined] = []

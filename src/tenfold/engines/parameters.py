@@ -2,11 +2,11 @@
 
 import math
 from collections.abc import Callable, Mapping
+from functools import cache
 from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
-from sklearn.base import clone
 
 from tenfold.engines.table import Declined
 
@@ -15,15 +15,19 @@ Check = Callable[[Any], bool]
 
 def check_parameters(estimator: Any, supported: Mapping[str, Check]) -> None:
     """Decline anything unknown. An invalid value thus reaches scikit-learn, which explains it."""
-    default = type(estimator)()
     name = type(estimator).__name__
-    for parameter, value in estimator.get_params(deep=False).items():
-        usual = getattr(default, parameter)
+    for parameter, usual in _defaults(estimator.__class__).items():
+        value = getattr(estimator, parameter)
         is_default = type(value) is type(usual) and value == usual
         if not (is_default or (parameter in supported and supported[parameter](value))):
             raise Declined(f"no fast engine covers {name}({parameter}={value!r})")
-    if any("callback" in attribute for attribute in vars(clone(estimator))):
+    if any("callback" in attribute and value for attribute, value in vars(estimator).items()):
         raise Declined(f"the {name} has callbacks")
+
+
+@cache
+def _defaults(kind: type) -> dict[str, Any]:
+    return kind().get_params(deep=False)
 
 
 def one_of(*choices: str | None) -> Check:
@@ -45,6 +49,15 @@ def number(least: float, most: float = math.inf) -> Check:
 
 def share(value: Any) -> bool:
     return isinstance(value, float | np.floating) and 0 < float(value) < 1
+
+
+def rising_pair(least: float, most: float) -> Check:
+    return lambda value: (
+        isinstance(value, tuple)
+        and len(value) == 2
+        and all(map(number(least, most), value))
+        and value[0] < value[1]
+    )
 
 
 def either(*checks: Check) -> Check:

@@ -7,11 +7,11 @@ from typing import Any, ClassVar
 import numpy as np
 from sklearn.utils.class_weight import compute_class_weight
 
-from tenfold.core.arrays import Array, Floats
+from tenfold.core.arrays import Array, Floats, Mask
 from tenfold.core.predictions import Response
 from tenfold.core.resample import Resample
 from tenfold.engines.parameters import Check, check_parameters
-from tenfold.engines.table import Declined, Fold, Table
+from tenfold.engines.table import Declined, Fold, LeftOut, Table
 
 Responses = dict[Response, Array]
 
@@ -29,6 +29,8 @@ class Solver(ABC):
     supported: ClassVar[Mapping[str, Check]]
     takes_weights: ClassVar[bool] = True
     takes_missing: ClassVar[bool] = False
+    # Where this is set, `solve_left_out` is given up to so many rows at a time.
+    left_out_at_once: ClassVar[int] = 0
 
     def __init__(
         self, estimator: Any, table: Table, wanted: frozenset[Response], n_threads: int
@@ -57,6 +59,14 @@ class Solver(ABC):
     @abstractmethod
     def solve(self, fold: Fold) -> Responses:
         """At least the `wanted` responses on `fold.rows`, as `Predictions` describes them."""
+
+    def solve_left_out(self, left_out: LeftOut) -> tuple[Responses, Mask]:
+        """Each row's responses from the fit without it, and which of those rows were solved.
+
+        It spares leave-one-out all work per resample that grows with the table. The rows that it
+        leaves unsolved go to `solve`.
+        """
+        raise NotImplementedError
 
     def class_factors(self, fold: Fold, class_totals: Array) -> Floats:
         """The estimator's `class_weight` for each class; "balanced" evens out `class_totals`."""

@@ -1,36 +1,31 @@
 """Preprocessing that every resample can share.
 
-Standard scaling and one-hot encoding learn only a shift, a scale and a list of levels. So the table
-is encoded once, and each resample learns those three from its own training rows.
+Scaling and one-hot encoding learn only a shift, a scale and a list of levels. So the table is
+encoded once, and each resample learns those three from its own training rows.
 """
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from scipy import sparse
 from sklearn.base import BaseEstimator, clone
 from sklearn.compose import ColumnTransformer, make_column_selector
-from sklearn.preprocessing import OneHotEncoder, StandardScaler
+from sklearn.preprocessing import OneHotEncoder
 from sklearn.utils.validation import validate_data
 
-from tenfold.core.arrays import Array, Floats, Ints, Mask
+from tenfold.core.arrays import Floats, Ints, Mask
 from tenfold.core.errors import one_line
-from tenfold.engines.jit import vectorized
 from tenfold.engines.parameters import boolean, check_parameters, one_of
+from tenfold.engines.scalers import SCALERS, unchanged
 from tenfold.engines.table import Columns, Declined
 
 # Squares of anything larger could overflow single precision.
 _LARGEST_VALUE = 1e18
-_MOST_SHIFT_ERROR = 1e-4
+_NOT_SHARED = "the preprocessing is not shared"
 
-
-class _Roles(NamedTuple):
-    """What a resample learns for a column: its mean, its deviation, whether its level occurs."""
-
-    centred: bool = False
-    divided: bool = False
-    level: bool = False
+# Each step of an encoding, and the columns of the encoded table that come from it.
+Branches = list[tuple[Any, slice]]
 
 
 class Stage:
@@ -42,52 +37,80 @@ class Stage:
 
     def __init__(self, steps: Sequence[Any], X: Any, scaler_weights: Floats | None = None) -> None:
         steps = list(steps)
-        scaler = steps.pop() if steps and type(steps[-1]) is StandardScaler else None
+        last = steps.pop() if steps and type(steps[-1]) in SCALERS else None
         if len(steps) > 1:
-            raise Declined("the preprocessing is not shared")
-        encoded, roles = _encode(steps[0], X) if steps else (X, None)
+            raise Declined(_NOT_SHARED)
+        encoded, branches = _encode(steps[0], X) if steps else (X, [])
         self.matrix, self.single = numeric_matrix(encoded)
         self.has_missing = _check_range(self.matrix)
-        if roles is None:
-            roles = np.zeros((self.matrix.shape[1], len(_Roles._fields)), dtype=bool)
-        if scaler is not None:
-            if roles[:, :2].any():
+
+        scaled = [(step, span) for step, span in branches if type(step) in SCALERS]
+        if last is not None:
+            if scaled:
                 raise Declined("the columns are scaled twice")
-            roles |= _roles_of(scaler)
-        self._centred, self._divided, self._level = roles.T
-        self._measured = np.flatnonzero(self._centred | self._divided)
-        if self.has_missing and len(self._measured):
+            scaled = [(last, slice(None))]
+        if self.has_missing and scaled:
             raise Declined("X has missing values")
-        self._by_column = np.ascontiguousarray(self.matrix.T[self._measured])
-        self._rows_by_level = sparse.csr_array(self.matrix.T[self._level])
-        self._weights = scaler_weights
-        if scaler_weights is not None and self.single:
-            self._weights = scaler_weights.astype(np.float32).astype(np.float64)
+        self._scalers = [
+            (span, SCALERS[type(step)](step, self._by_column(span), self.single, scaler_weights))
+            for step, span in scaled
+        ]
+        self._by_mean = any(scaler.by_mean for _, scaler in self._scalers)
+        self._levels = _Levels(self.matrix, branches)
 
     def learn(self, counts: Ints) -> Columns | None:
         """The preprocessing fitted on rows with these counts, or None if it changes nothing."""
-        weights = counts.astype(np.float64) if len(self._measured) or self._level.any() else None
-        if weights is None:
+        kept = self._levels.kept(counts)
+        if not self._scalers and kept.all():
             return None
-        kept = ~self._level
-        kept[self._level] = self._rows_by_level @ weights > 0
-        if not len(self._measured) and kept.all():
-            return None
-        if self._weights is not None:
-            weights *= self._weights
-        if not (total := weights.sum()):
-            raise Declined("the training rows have no weight")
+        terms = unchanged(len(kept))
+        for span, scaler in self._scalers:
+            terms[:, span] = scaler.learn(counts)
+        return Columns(terms, kept, self._by_mean)
 
-        means, variances = np.zeros((2, len(kept)))
-        means[self._measured], variances[self._measured] = _moments(self._by_column, weights, total)
-        # StandardScaler leaves a column unscaled if its variance could be rounding error alone.
-        rounding = total * np.finfo(np.float64).eps
-        varies: Mask = variances > rounding * variances + (rounding * means) ** 2
-        shift = np.where(self._centred, means, 0.0)
-        scale = np.where(self._divided & varies, np.sqrt(variances), 1.0)
-        if (np.abs(shift) * rounding > _MOST_SHIFT_ERROR * scale * np.sqrt(total)).any():
-            raise Declined("a column's mean is so large that its rounding would matter")
-        return Columns(shift, scale, kept)
+    def learn_left_out(self, rows: Ints) -> tuple[Columns | None, Mask]:
+        """As `LeftOut.columns` for those of `rows` that suit it, and which they are."""
+        suits = ~self._levels.is_alone[rows]
+        if not self._scalers:
+            return None, suits
+        terms = unchanged(len(rows), self.matrix.shape[1])
+        for span, scaler in self._scalers:
+            terms[:, :, span], is_accurate = scaler.learn_left_out(rows)
+            suits &= is_accurate
+        terms = terms if suits.all() else np.ascontiguousarray(terms[:, suits])
+        return Columns(terms, np.ones(terms.shape[2], dtype=bool), self._by_mean), suits
+
+    def _by_column(self, span: slice) -> Floats:
+        return np.ascontiguousarray(self.matrix[:, span].T)
+
+
+class _Levels:
+    """The one-hot columns. A resample has those that occur in its training rows."""
+
+    def __init__(self, matrix: Floats, branches: Branches) -> None:
+        self._others = np.ones(matrix.shape[1], dtype=bool)
+        for step, span in branches:
+            self._others[span] = type(step) is not OneHotEncoder
+        self.is_alone = np.zeros(len(matrix), dtype=bool)
+        self._places = np.flatnonzero(~self._others)
+        if len(self._places):
+            levels, self._rows = np.nonzero((matrix != 0).T[self._places])
+            sizes = np.bincount(levels)
+            self._starts = np.cumsum(sizes) - sizes
+            self.is_alone[self._rows[self._starts[sizes == 1]]] = True
+            # A common level is nearly always found among its first few rows.
+            steps = np.minimum(np.arange(16), sizes[:, None] - 1)
+            self._first_rows = self._rows[self._starts[:, None] + steps]
+            self._is_short = sizes <= steps.shape[1]
+
+    def kept(self, counts: Ints) -> Mask:
+        kept = self._others.copy()
+        if len(self._places):
+            occurs = counts[self._first_rows].any(axis=1)
+            if not (occurs | self._is_short).all():
+                occurs = np.add.reduceat(counts[self._rows], self._starts) > 0
+            kept[self._places] = occurs
+        return kept
 
 
 def numeric_matrix(X: Any) -> tuple[Floats, bool]:
@@ -114,49 +137,40 @@ def _check_range(matrix: Floats) -> bool:
     return has_missing
 
 
-def _roles_of(step: Any) -> _Roles:
-    if type(step) is StandardScaler:
-        check_parameters(step, dict.fromkeys(["copy", "with_mean", "with_std"], boolean))
-        return _Roles(centred=step.with_mean, divided=step.with_std)
+def _check_branch(step: Any) -> None:
     # Ignoring an unseen level is the same as dropping its column from the encoded table.
     if type(step) is OneHotEncoder and step.handle_unknown == "ignore":
         check_parameters(step, {"handle_unknown": one_of("ignore"), "sparse_output": boolean})
-        return _Roles(level=True)
-    if isinstance(step, str):
-        return _Roles()
-    raise Declined("the preprocessing is not shared")
+    elif not (type(step) in SCALERS or isinstance(step, str)):
+        raise Declined(_NOT_SHARED)
 
 
-def _encode(step: Any, X: Any) -> tuple[Any, Array]:
-    """All rows through `step` with its scalers left out, and the roles of the columns."""
+def _encode(step: Any, X: Any) -> tuple[Any, Branches]:
+    """All rows through `step` with its scalers left out."""
     if type(step) is not ColumnTransformer:
-        roles = _roles_of(step)
-        if not roles.level:
-            raise Declined("the columns are scaled twice")
-        encoded = _transform(clone(step), X)
-        return encoded, np.tile(roles, (encoded.shape[1], 1))
+        _check_branch(step)
+        return (X if type(step) in SCALERS else _transform(clone(step), X)), [(step, slice(None))]
 
     # A function that picks columns could learn from the test rows. This one reads only their types.
     pickers = [columns for _, _, columns in step.transformers if callable(columns)]
     if any(type(picker) is not make_column_selector for picker in pickers):
-        raise Declined("the preprocessing is not shared")
+        raise Declined(_NOT_SHARED)
     branches = {name: branch for name, branch, _ in step.transformers}
     branches["remainder"] = step.remainder
-    roles_by_branch = {name: _roles_of(branch) for name, branch in branches.items()}
+    for branch in branches.values():
+        _check_branch(branch)
     may_be_sparse = any(getattr(branch, "sparse_output", False) for branch in branches.values())
     if (
         step.transformer_weights
         or (may_be_sparse and step.sparse_threshold)
         or _has_narrow_floats(X)
     ):
-        raise Declined("the preprocessing is not shared")
-    scalers = [name for name, branch in branches.items() if type(branch) is StandardScaler]
-    unscaled = clone(step).set_params(**dict.fromkeys(scalers, "passthrough"))
+        raise Declined(_NOT_SHARED)
+    scalers = [name for name, branch in branches.items() if type(branch) in SCALERS]
+    unscaled = clone(step).set_params(n_jobs=None, **dict.fromkeys(scalers, "passthrough"))
     encoded = _transform(unscaled, X)
-    all_roles = np.zeros((encoded.shape[1], len(_Roles._fields)), dtype=bool)
-    for name, columns in unscaled.output_indices_.items():
-        all_roles[columns] = roles_by_branch[name]
-    return encoded, all_roles
+    spans = unscaled.output_indices_.items()
+    return encoded, [(branches[name], span) for name, span in spans if span.stop > span.start]
 
 
 def _transform(transformer: Any, X: Any) -> Any:
@@ -170,23 +184,3 @@ def _has_narrow_floats(X: Any) -> bool:
     """Each branch of a ColumnTransformer would round in a precision of its own."""
     dtypes = X.dtypes if hasattr(X, "dtypes") else [getattr(X, "dtype", None)]
     return any(str(dtype).lower().startswith(("float32", "float16")) for dtype in dtypes)
-
-
-@vectorized
-def _moments(by_column: Floats, weights: Floats, total: float) -> Floats:
-    """Weighted means and variances, in two passes so that a large mean costs no accuracy."""
-    moments = np.empty((2, len(by_column)))
-    for column in range(len(by_column)):
-        values = by_column[column]
-        weighted_sum = 0.0
-        for row in range(len(weights)):
-            weighted_sum += weights[row] * values[row]
-        mean = weighted_sum / total
-        drift = squares = 0.0
-        for row in range(len(weights)):
-            deviation = values[row] - mean
-            drift += weights[row] * deviation
-            squares += weights[row] * deviation * deviation
-        moments[0, column] = mean
-        moments[1, column] = max(squares - drift * drift / total, 0.0) / total
-    return moments

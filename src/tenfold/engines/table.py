@@ -6,6 +6,8 @@ from functools import cached_property
 import numpy as np
 
 from tenfold.core.arrays import Array, Floats, Ints, Mask
+from tenfold.core.dataset import Dataset
+from tenfold.core.resample import Resample
 
 _ROWS_SAMPLED = 255
 
@@ -16,11 +18,14 @@ class Declined(Exception):
 
 @dataclass(frozen=True)
 class Table:
-    """A C-ordered float64 matrix and its labels. `single` says that the user's was float32."""
+    """A C-ordered float64 matrix and its target. `single` says that the user's was float32.
+
+    `target` holds positions in `classes`. For regression it holds numbers, and `classes` is empty.
+    """
 
     matrix: Floats
     single: bool
-    labels: Ints
+    target: Array
     classes: Array
 
     @cached_property
@@ -30,25 +35,59 @@ class Table:
         Solvers measure from here, which keeps sums accurate and one-hot columns sparse. It has no
         effect on a fitted model.
         """
-        sample = self.matrix[:: max(1, len(self.matrix) // _ROWS_SAMPLED)]
-        return np.sort(sample, axis=0)[len(sample) // 2]
+        return central_values(self.matrix)
+
+    @cached_property
+    def class_sizes(self) -> Ints:
+        labels = self.target if len(self.classes) else np.empty(0, dtype=np.intp)
+        return np.bincount(labels, minlength=len(self.classes))
 
     def as_seen(self, columns: "Columns | None") -> Floats:
         """The matrix as a model sees it, with zeros for a dropped column."""
         return self.matrix if columns is None else (self.matrix - columns.shift) * columns.factor
 
 
+def classes_of(data: Dataset) -> Array:
+    return np.empty(0) if data.classes is None else data.classes
+
+
+def central_values(matrix: Floats) -> Floats:
+    sample = matrix[:: max(1, len(matrix) // _ROWS_SAMPLED)]
+    return np.sort(sample, axis=0)[len(sample) // 2]
+
+
 @dataclass(frozen=True)
 class Columns:
-    """One resample's preprocessing: the `kept` columns, each as (value - shift) / scale."""
+    """One resample's preprocessing: the `kept` columns, each as (value - shift) × factor.
 
-    shift: Floats
-    scale: Floats
+    Scalers round that in different ways, so `terms` has the four steps that they are made of:
+    subtract, divide, multiply, add. `by_mean` says that some shift is a mean, and so is rounded.
+    """
+
+    terms: Floats
     kept: Mask
+    by_mean: bool
 
-    @property
+    @cached_property
+    def shift(self) -> Floats:
+        subtracted, divisor, multiplier, addend = self.terms
+        return subtracted - addend / multiplier * divisor
+
+    @cached_property
     def factor(self) -> Floats:
-        return self.kept / self.scale
+        return self.kept * self.terms[2] / self.terms[1]
+
+
+def scaled(values: Floats, terms: Floats, single: bool) -> Array:
+    """The values through `Columns.terms`, rounded as a scaler rounds in the input's precision."""
+    dtype = np.float32 if single else np.float64
+    subtracted, divisor, multiplier, addend = terms
+    result = np.subtract(values, subtracted, dtype=dtype)
+    np.divide(result, divisor, out=result, dtype=dtype)
+    if addend.any() or (multiplier != 1).any():
+        np.multiply(result, multiplier, out=result, dtype=dtype)
+        np.add(result, addend, out=result, dtype=dtype)
+    return result
 
 
 @dataclass(frozen=True)
@@ -59,6 +98,7 @@ class Fold:
     the rows to predict. `columns` is None where the table is used as it stands.
     """
 
+    resample: Resample
     counts: Ints
     class_counts: Array
     rows: Ints
@@ -66,13 +106,13 @@ class Fold:
     columns: Columns | None
     seed: int
 
-    @property
+    @cached_property
     def seen(self) -> Ints:
-        return np.flatnonzero(self.class_counts)
+        return self.class_counts.nonzero()[0]
 
     @property
     def n_train(self) -> int:
-        return int(self.class_counts.sum())
+        return self.resample.n_train
 
     def weights(self) -> Floats:
         """Copies × sample weight, for every row of the table."""
@@ -81,8 +121,13 @@ class Fold:
         return self.counts * self.sample_weights
 
 
-def scaled(values: Floats, shift: Floats, scale: Floats, single: bool) -> Array:
-    """(values - shift) / scale, rounded as StandardScaler rounds in the input's precision."""
-    dtype = np.float32 if single else np.float64
-    result = np.subtract(values, shift, dtype=dtype)
-    return np.divide(result, scale, out=result, dtype=dtype)
+@dataclass(frozen=True)
+class LeftOut:
+    """Many resamples, each of which tests one of `rows` and trains once on every other row.
+
+    Each has every class and every level. `columns.shift` and `columns.factor` have a row for each;
+    `columns` is None where the table is used as it stands.
+    """
+
+    rows: Ints
+    columns: Columns | None

@@ -1,6 +1,7 @@
 """Any splitter, as checked resamples in batches of bounded size."""
 
 from collections.abc import Iterator
+from functools import partial
 from itertools import islice
 from typing import Any
 
@@ -14,24 +15,31 @@ from tenfold.core.resample import Resample
 
 _NUMBERS_PER_BATCH = 16_000_000
 _MOST_PER_BATCH = 1024
+_MOST_SINGLE_ROWS = 4096
 
 
 def resamples(splitter: Any, data: Dataset, groups: Any = None) -> Iterator[Resample]:
     """Iterate the splitter once. Every index that comes out is a row of the table."""
     n_rows = data.n_rows
     if type(splitter) is LeaveOneOut and n_rows > 1:
-        for row in range(n_rows):
-            yield Resample(n_rows, np.array([row], dtype=np.intp))
+        yield from map(partial(Resample, n_rows), np.arange(n_rows)[:, None])
         return
     for train, test in splitter.split(data.X, data.y, groups=groups):
         yield Resample(n_rows, _rows("test", test, n_rows), _rows("training", train, n_rows))
 
 
-def batches(stream: Iterator[Resample], data: Dataset, n_workers: int) -> Iterator[list[Resample]]:
-    """Cut the stream into batches that give every worker the same number of resamples."""
+def batches(
+    stream: Iterator[Resample], data: Dataset, n_workers: int, single_rows: bool = False
+) -> Iterator[list[Resample]]:
+    """Cut the stream into batches that give every worker the same number of resamples.
+
+    `single_rows` says that each resample stores, and is asked to predict, only one row.
+    """
     # Each row brings an index, and perhaps a probability for each class.
     size = min(_MOST_PER_BATCH, _NUMBERS_PER_BATCH // (data.n_rows * (2 + data.n_classes)))
     size = max(2, size // n_workers) * n_workers
+    if single_rows:
+        size = min(_MOST_SINGLE_ROWS, _NUMBERS_PER_BATCH // (2 + data.n_classes))
     while batch := list(islice(stream, size)):
         yield batch
 

@@ -66,7 +66,7 @@ class Plan:
         return self._repeats_rows and set(self.n_train) == {n_rows}
 
     def batches(self, n_workers: int) -> Iterator[list[Resample]]:
-        remaining = batches(self._stream, self.data, n_workers)
+        remaining = batches(self._stream, self.data, n_workers, self.leaves_one_out)
         while batch := _next(remaining):
             yield batch
 

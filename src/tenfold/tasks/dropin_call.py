@@ -13,6 +13,7 @@ from sklearn.base import is_classifier
 from sklearn.utils import indexable
 from sklearn.utils.multiclass import type_of_target
 
+from tenfold.core.arrays import Floats
 from tenfold.core.dataset import Dataset
 from tenfold.core.predictions import Fit, Model, Request
 from tenfold.core.resample import Resample
@@ -21,6 +22,9 @@ from tenfold.engines.refit import Job
 from tenfold.engines.table import Declined
 from tenfold.resampling.batches import batches, resamples
 from tenfold.tasks.inputs import encode
+
+# Beyond this, squared errors overflow in single precision.
+_LARGEST_TARGET = 1e18
 
 
 class Call:
@@ -39,6 +43,7 @@ class Call:
         pre_dispatch: Any,
     ) -> None:
         self.estimator, self.X, self.y = estimator, X, y
+        self._leaves_one_out = type(cv) is model_selection.LeaveOneOut
         self._options = {
             "groups": groups,
             "cv": list(cv) if isinstance(cv, Iterator) else cv,
@@ -76,16 +81,16 @@ class Call:
             raise Declined
         try:
             X, y = indexable(self.X, self.y)
-            if not is_classifier(self.estimator) or np.ndim(y) != 1:
+            # scikit-learn warns of groups that a splitter ignores.
+            if np.ndim(y) != 1 or (self._leaves_one_out and self._options["groups"] is not None):
                 raise Declined
+            if not is_classifier(self.estimator):
+                return Dataset(X, y, _numbers(y))
             classes, codes = encode("y", np.asarray(y))
             if codes.min() < 0 or type_of_target(classes) not in ("binary", "multiclass"):
                 raise Declined
-            # scikit-learn warns of so many classes, as it does of groups that a splitter ignores.
-            if 2 * len(classes) > len(codes) or (
-                type(self._options["cv"]) is model_selection.LeaveOneOut
-                and self._options["groups"] is not None
-            ):
+            # It warns of so many classes, too.
+            if 2 * len(classes) > len(codes):
                 raise Declined
         except (ValueError, TypeError, AttributeError, IndexError) as error:
             raise Declined from error
@@ -105,10 +110,11 @@ class Call:
             cv is None or isinstance(cv, Integral | list | tuple) or hasattr(cv, "get_n_splits")
         ):
             raise Declined
-        splitter = model_selection.check_cv(cv, data.y, classifier=True)
+        splitter = model_selection.check_cv(cv, data.y, classifier=data.classes is not None)
         stream = resamples(splitter, data, self._options["groups"])
+        single_rows = self._leaves_one_out and not request.on_train
         try:
-            for batch in batches(stream, data, count_threads(n_jobs)):
+            for batch in batches(stream, data, count_threads(n_jobs), single_rows):
                 fits = list(engine.run(batch))
                 if any(fit.error is not None for fit in fits):
                     raise Declined
@@ -117,3 +123,12 @@ class Call:
                 yield batch, fits
         except ValueError as error:
             raise Declined from error
+
+
+def _numbers(y: Any) -> Floats:
+    values = np.asarray(y)
+    if values.dtype.kind not in "iuf" or values.dtype == np.float16 or not len(values):
+        raise Declined
+    if not np.abs(values := values.astype(np.float64)).max() < _LARGEST_TARGET:
+        raise Declined
+    return values

@@ -18,14 +18,14 @@ from tenfold.metrics.scoring import Scoring
 
 def exact_scoring(scoring: Any, estimator: Any, data: Dataset) -> Scoring:
     """The scorers under scikit-learn's names for them. Anything irregular is declined."""
-    assert data.classes is not None
     if isinstance(scoring, list | tuple):
         if not all(isinstance(name, str) for name in scoring) or len({*scoring}) < len(scoring):
             raise Declined
         scoring = {name: name for name in scoring}
     elif not isinstance(scoring, dict):
-        # Every estimator with a fast engine scores by accuracy.
-        scoring = {"score": "accuracy" if scoring is None else scoring}
+        # No estimator with a fast engine has a `score` method of its own.
+        usual = "r2" if data.classes is None else "accuracy"
+        scoring = {"score": usual if scoring is None else scoring}
     chosen = {}
     for name, scorer in scoring.items():
         is_scorer = scorer in get_scorer_names() if isinstance(scorer, str) else callable(scorer)
@@ -39,13 +39,13 @@ def exact_scoring(scoring: Any, estimator: Any, data: Dataset) -> Scoring:
 
 
 def exact_scores(scorers: Scoring, parts: Sequence[Predictions]) -> dict[str, Floats]:
-    """Where a class is absent from a resample, scikit-learn's own scorer says what happens."""
+    """Where a score is undefined or a class is absent, scikit-learn's own scorer decides."""
     batch = scorers.batch(parts)
     scores = {}
     for name in scorers.names:
         metric = scorers.builtin.get(name)
         values = metric.score(batch) if metric else np.full(len(parts), np.nan)
-        if metric and metric is not METRICS["accuracy"]:
+        if metric and batch.n_classes and metric is not METRICS["accuracy"]:
             values[~_has_every_class(batch, scorers.reads[name] == "predict")] = np.nan
         for index in np.flatnonzero(np.isnan(values)).tolist():
             try:
@@ -56,9 +56,11 @@ def exact_scores(scorers: Scoring, parts: Sequence[Predictions]) -> dict[str, Fl
     return scores
 
 
-def _built_in_agrees(scorer: Any, classes: Array) -> bool:
+def _built_in_agrees(scorer: Any, classes: Array | None) -> bool:
     if not isinstance(scorer, str) or scorer not in METRICS:
         return False
+    if classes is None:
+        return METRICS[scorer].target == "numbers"
     if scorer == "roc_auc":
         return len(classes) == 2
     # Built-in metrics are told that the second class is positive; scikit-learn's take the label 1.

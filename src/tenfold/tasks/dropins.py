@@ -137,11 +137,10 @@ def _validate_fast(
 
 def _predict_fast(call: Call, method: Any) -> Array:
     data = call.dataset()
-    assert data.classes is not None
     if not isinstance(method, str) or method not in offered_by(call.estimator):
         raise Declined
     response = cast(Response, method.replace("_log", ""))
-    n_classes = len(data.classes)
+    n_classes = data.n_classes
     # For scores per class, scikit-learn fits on the classes' positions in place of their labels.
     fitted_on = (
         data
@@ -149,20 +148,22 @@ def _predict_fast(call: Call, method: Any) -> Array:
         else Dataset(data.X, data.target, data.target, np.arange(n_classes))
     )
     parts = []
-    times_tested = np.zeros(data.n_rows, dtype=np.intp)
+    n_tested = 0
     for _, fits in call.fits(data, Request(frozenset([response])), fitted_on):
         for part in (fit.test for fit in fits):
             assert part is not None
-            assert part.seen is not None
-            np.add.at(times_tested, part.rows, 1)
-            lacks_class = method != "predict" and len(part.seen) < n_classes
-            if lacks_class or times_tested[part.rows].max() > 1:
+            n_tested += len(part.rows)
+            lacks_class = part.seen is not None and len(part.seen) < n_classes
+            if (lacks_class and method != "predict") or n_tested > data.n_rows:
                 raise Declined
             parts.append(part)
-    if not times_tested.all():
+    if n_tested < data.n_rows:
         raise Declined
-    order = np.argsort(np.concatenate([part.rows for part in parts]))
+    rows = np.concatenate([part.rows for part in parts])
+    if not np.bincount(rows, minlength=data.n_rows).all():
+        raise Declined
+    order = np.argsort(rows)
     values = np.concatenate([part.responses[response] for part in parts])[order]
     if method == "predict":
-        return data.classes[values]
+        return values if data.classes is None else data.classes[values]
     return np.log(values) if method == "predict_log_proba" else values

@@ -99,7 +99,7 @@ class LogisticSolver(Solver):
         return float(np.sqrt(np.einsum("ij,ij->j", seen, seen).max() / len(seen)))
 
     def _problem(self, fold: Fold) -> Problem:
-        labels, seen, weights = self.table.labels, fold.seen, fold.weights()
+        labels, seen, weights = self.table.target, fold.seen, fold.weights()
         if len(seen) < 2:
             raise Declined("the training rows have one class")
         if self.estimator.class_weight is not None:

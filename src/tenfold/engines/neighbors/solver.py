@@ -81,7 +81,7 @@ class NeighborsSolver(Solver):
             if by_distance:
                 # Summed in one order, whichever way the neighbours were found.
                 sort_nearest_first(nearest)
-            vote(nearest, self.table.labels, by_distance, shares[first : first + step])
+            vote(nearest, self.table.target, by_distance, shares[first : first + step])
         return self.from_votes(fold, shares)
 
     def _check_rounding(self, fold: Fold, queries: Ints, kth_distances: Floats) -> None:

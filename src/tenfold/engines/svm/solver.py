@@ -53,7 +53,7 @@ class SvmSolver(Solver):
             estimator, self._features, self._features.gamma(estimator, whole.counts)
         )
         self._by_class = [
-            np.flatnonzero(table.labels == label) for label in range(len(table.classes))
+            np.flatnonzero(table.target == label) for label in range(len(table.classes))
         ]
         self._anchors: dict[tuple[int, int], Anchor | None] = {}
         self._whole_bounds = self._bounds(whole)
@@ -117,7 +117,7 @@ class SvmSolver(Solver):
 
     def _bounds(self, fold: Fold) -> Floats:
         """Each row's largest coefficient. Copies of a row act as one, with their bounds summed."""
-        labels = self.table.labels
+        labels = self.table.target
         bounds = (
             fold.weights()
             * (self.estimator.C * self.class_factors(fold, fold.class_counts))[labels]

@@ -25,7 +25,7 @@ class Features:
         if columns is not None:
             self.matrix, self.origin = (
                 np.ascontiguousarray(
-                    scaled(values, columns.shift, columns.scale, table.single)[..., columns.kept],
+                    scaled(values, columns.terms, table.single)[..., columns.kept],
                     dtype=np.float64,
                 )
                 for values in (table.matrix, table.origin)

@@ -60,7 +60,7 @@ class TreeSolver(Solver):
     def solve(self, fold: Fold) -> Responses:
         table, weights = self.table, fold.weights()
         if self.estimator.class_weight is not None:
-            weights *= self.class_factors(fold, fold.class_counts)[table.labels]
+            weights *= self.class_factors(fold, fold.class_counts)[table.target]
         rows = np.flatnonzero(weights).astype(np.uint32)
         if not len(rows):
             raise Declined("the training rows have no weight")
@@ -71,7 +71,7 @@ class TreeSolver(Solver):
         shares = np.empty((len(fold.rows), len(table.classes)))
         nearest_zero = grow(
             Ranked(self._ranks, self._starts, self._values_in(fold), self._flags),
-            Training(rows, table.labels, weights, fold.counts),
+            Training(rows, table.target, weights, fold.counts),
             columns,
             self._limits(fold.n_train, weights.sum(), len(columns)),
             fold.seed,
@@ -79,7 +79,7 @@ class TreeSolver(Solver):
             fold.rows,
             shares,
         )
-        if 0 < nearest_zero < _MEAN_ROUNDING or (not nearest_zero and self._mean_rounds(fold)):
+        if nearest_zero < _MEAN_ROUNDING and self._mean_rounds(fold, nearest_zero):
             raise Declined("a split rests on the rounding of the scaler's mean")
         return self.from_votes(fold, shares)
 
@@ -98,14 +98,13 @@ class TreeSolver(Solver):
         """Scaling keeps the ranks, but its rounding moves thresholds and can merge neighbours."""
         if fold.columns is None:
             return self._unscaled_values
-        shift = np.repeat(fold.columns.shift, self._n_ranks)
-        scale = np.repeat(fold.columns.scale, self._n_ranks)
-        return scaled(self._values, shift, scale, self.table.single).astype(np.float32)
+        terms = np.repeat(fold.columns.terms, self._n_ranks, axis=1)
+        return scaled(self._values, terms, self.table.single).astype(np.float32)
 
-    def _mean_rounds(self, fold: Fold) -> bool:
+    def _mean_rounds(self, fold: Fold, nearest_zero: float) -> bool:
         """Whole numbers sum exactly, in any order."""
-        is_centred = fold.columns is not None and fold.columns.shift.any()
-        return bool(is_centred and (self._values % 1).any())
+        is_centred = fold.columns is not None and fold.columns.by_mean
+        return bool(is_centred and (nearest_zero or (self._values % 1).any()))
 
     def _limits(self, n_train: int, total_weight: float, n_columns: int) -> Limits:
         tree = self.estimator
