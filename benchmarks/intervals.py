@@ -83,7 +83,7 @@ DEFAULT_CELLS = [
 # The other methods take up to 400 fits a draw, so they have fewer cells.
 OTHER_CELLS = [
     ("abalone rings", [100], RIDGE),
-    ("magic", [100], ["logistic", "tree"]),
+    ("magic", [100], CLASSIFIERS),
     ("magic", [500], ["logistic"]),
 ]
 # Rows, the weight of each useful feature, and models.
