@@ -1,70 +1,102 @@
-"""The table laid out once for every resample's passes over it."""
+"""The table laid out once, and the rows of it that one resample reads."""
 
 from typing import NamedTuple
 
 import numpy as np
 
-from tenfold.core.arrays import Array, Floats, Ints
+from tenfold.core.arrays import Floats, Ints
 from tenfold.engines.jit import exact
-from tenfold.engines.table import Table
+from tenfold.engines.logistic.lanes import LANES
 
 # A tile's rows stay in the fastest cache while all their terms are worked out.
-_TILE_ROWS = 256
-# Below this share of unusual values, listing them beats a vector pass over the whole column.
+TILE_ROWS = 64
+# Rows are read so many at a time, to keep the processor's multipliers busy.
+ROWS_AT_ONCE = 4
+# Below this share of unusual values, listing them beats reading the whole column.
 _SPARSE_SHARE = 1 / 8
-COLUMNS_PER_PASS = 4
+_ROWS_SAMPLED = 1000
 
 
 class Design(NamedTuple):
-    """The table less its origin, in tiles of consecutive rows.
+    """The table less its origin. A column's coefficient is kept at `slots[column]`.
 
-    Dense columns are `dense[tile, place, row]`, padded with zeros. The other columns are lists of
-    their non-zero entries, with those of a tile from `entry_starts[tile]`.
+    `dense` has the first `n_dense` slots, row after row. A read may run past the end of a row,
+    where it meets slots that stay zero. The other columns are lists of their non-zero entries, with
+    those of a row from `entry_starts[row]`.
     """
 
     dense: Floats
-    dense_columns: Ints
+    n_dense: int
+    slots: Ints
     entry_starts: Ints
-    entry_rows: Array
-    entry_columns: Array
+    entry_slots: Ints
     entry_values: Floats
 
 
-def lay_out(table: Table) -> Design:
-    n_rows = len(table.matrix)
-    n_unusual = np.count_nonzero(table.matrix != table.origin, axis=0)
-    is_dense = n_unusual > _SPARSE_SHARE * n_rows
-    tile_rows = min(_TILE_ROWS, _round_up(n_rows, 16))
-    n_tiles = -(-n_rows // tile_rows)
-    n_entries = n_unusual[~is_dense].sum()
-    design = Design(
-        dense=np.zeros((n_tiles, _round_up(is_dense.sum(), COLUMNS_PER_PASS), tile_rows)),
-        dense_columns=np.flatnonzero(is_dense),
-        entry_starts=np.zeros(n_tiles + 1, dtype=np.intp),
-        entry_rows=np.empty(n_entries, dtype=np.uint16),
-        entry_columns=np.empty(n_entries, dtype=np.uint32),
-        entry_values=np.empty(n_entries),
+class Selection(NamedTuple):
+    """Some rows of a design in tiles, with those tiles' entries from `tile_starts[tile]`.
+
+    `starts` says where each row is in `dense`. It is padded to a multiple of `ROWS_AT_ONCE`.
+    """
+
+    dense: Floats
+    n_dense: int
+    starts: Ints
+    tile_starts: Ints
+    entry_places: Ints
+    entry_slots: Ints
+    entry_values: Floats
+
+
+def lay_out(matrix: Floats, origin: Floats) -> Design:
+    n_rows, n_columns = matrix.shape
+    sample = matrix[:: max(1, n_rows // _ROWS_SAMPLED)]
+    is_dense = (sample != origin).sum(axis=0) > _SPARSE_SHARE * len(sample)
+    if is_dense.all():
+        return all_dense(matrix, origin)
+    columns = np.flatnonzero(is_dense)
+    design = all_dense(matrix.take(columns, axis=1), origin[columns])
+    slots = np.arange(n_columns) + len(columns) + LANES
+    slots[columns] = design.slots
+    is_entry = matrix != origin
+    is_entry &= ~is_dense
+    cells = np.flatnonzero(is_entry)
+    entry_columns = cells % n_columns
+    return design._replace(
+        slots=slots,
+        entry_starts=np.searchsorted(cells, np.arange(n_rows + 1) * n_columns),
+        entry_slots=slots[entry_columns],
+        entry_values=matrix.take(cells) - origin[entry_columns],
     )
-    _fill(design, table.matrix, table.origin, np.flatnonzero(~is_dense))
-    return design
 
 
-def _round_up(count: int, step: int) -> int:
-    return -(-count // step) * step
+def all_dense(matrix: Floats, origin: Floats) -> Design:
+    dense = np.zeros(matrix.size + LANES)
+    np.subtract(matrix, origin, out=dense[: matrix.size].reshape(matrix.shape))
+    n_columns, none = matrix.shape[1], np.empty(0, dtype=np.intp)
+    return Design(dense, n_columns, np.arange(n_columns), none, none, np.empty(0))
 
 
 @exact
-def _fill(design: Design, matrix: Floats, origin: Floats, sparse_columns: Ints) -> None:
-    tile_rows = design.dense.shape[2]
-    entry = 0
-    for row in range(len(matrix)):
-        tile, row_in_tile = row // tile_rows, row % tile_rows
-        for place, column in enumerate(design.dense_columns):
-            design.dense[tile, place, row_in_tile] = matrix[row, column] - origin[column]
-        for column in sparse_columns:
-            if matrix[row, column] != origin[column]:
-                design.entry_rows[entry] = row_in_tile
-                design.entry_columns[entry] = column
-                design.entry_values[entry] = matrix[row, column] - origin[column]
-                entry += 1
-        design.entry_starts[tile + 1] = entry
+def select(design: Design, rows: Ints, n_rows: int) -> Selection:
+    """The first `n_rows` of `rows`."""
+    starts = np.empty(-(-n_rows // ROWS_AT_ONCE) * ROWS_AT_ONCE, np.intp)
+    for place in range(len(starts)):
+        starts[place] = rows[place if place < n_rows else 0] * design.n_dense
+    n_listed = n_rows if len(design.entry_values) else 0
+    n_entries = 0
+    for place in range(n_listed):
+        n_entries += design.entry_starts[rows[place] + 1] - design.entry_starts[rows[place]]
+    tile_starts = np.empty(n_rows // TILE_ROWS + 2, np.intp)
+    for tile in range(len(tile_starts)):
+        tile_starts[tile] = 0
+    places, slots = np.empty(n_entries, np.intp), np.empty(n_entries, np.intp)
+    values = np.empty(n_entries, np.float64)
+    at = 0
+    for place in range(n_listed):
+        for entry in range(design.entry_starts[rows[place]], design.entry_starts[rows[place] + 1]):
+            places[at], slots[at] = place % TILE_ROWS, design.entry_slots[entry]
+            values[at] = design.entry_values[entry]
+            at += 1
+        tile_starts[place // TILE_ROWS + 1] = at
+    return Selection(design.dense, design.n_dense, starts, tile_starts, places, slots, values)

@@ -6,9 +6,7 @@ A default fit stops well short of the optimum, so the same steps are needed for 
 import math
 from typing import NamedTuple
 
-from tenfold.core.arrays import Floats
-from tenfold.engines.jit import exact, vectorized
-from tenfold.engines.logistic.objective import Problem, evaluate
+from tenfold.engines.jit import exact
 
 _SUFFICIENT_DECREASE = 1e-3
 _CURVATURE = 0.9
@@ -16,7 +14,7 @@ _NARROWEST_BRACKET = 0.1
 _SHRINK = 0.66
 _LEAST_GROWTH, _MOST_GROWTH = 1.1, 4.0
 LONGEST_STEP = 1e10
-_MOST_TRIALS = 50
+MOST_TRIALS = 50
 
 
 class _Trial(NamedTuple):
@@ -25,69 +23,64 @@ class _Trial(NamedTuple):
     slope: float
 
 
-@vectorized
-def dot(first: Floats, second: Floats) -> float:
-    total = 0.0
-    for index in range(len(first)):
-        total += first[index] * second[index]
-    return total
+class Search(NamedTuple):
+    """A search that waits for the value and slope at `step`."""
+
+    step: float
+    start: _Trial
+    best: _Trial
+    far_end: _Trial
+    bracketed: bool
+    has_decreased: bool
+    low: float
+    high: float
+    width: float
+    earlier_width: float
 
 
 @exact
-def search(
-    problem: Problem,
-    start: Floats,
-    value: float,
-    slope: float,
-    direction: Floats,
-    step: float,
-    point: Floats,
-    gradient: Floats,
-) -> float:
-    """Move `point` and `gradient` to an acceptable step. Returns the value there, or NaN."""
-    best = far_end = _Trial(0.0, value, slope)
-    required_slope = _SUFFICIENT_DECREASE * slope
-    bracketed, has_decreased = False, False
-    low, high = 0.0, step * (1 + _MOST_GROWTH)
-    width, earlier_width = LONGEST_STEP, 2 * LONGEST_STEP
+def begin(value: float, slope: float, step: float) -> Search:
+    start, high = _Trial(0.0, value, slope), step * (1 + _MOST_GROWTH)
+    return Search(step, start, start, start, False, False, 0.0, high, LONGEST_STEP, 2 * LONGEST_STEP)
 
-    for _ in range(_MOST_TRIALS):
-        for index in range(len(point)):
-            point[index] = start[index] + step * direction[index]
-        trial = _Trial(step, evaluate(problem, point, gradient), dot(gradient, direction))
-        is_low_enough = trial.value <= value + step * required_slope
-        if is_low_enough and abs(trial.slope) <= _CURVATURE * -slope:
-            return trial.value
-        if bracketed and _is_exhausted(step, low, high):
-            return trial.value
 
-        # Until a step is low enough and rising, work on the height above the line it must reach.
-        has_decreased |= is_low_enough and trial.slope >= 0
-        tilt = 0.0
-        if not has_decreased and not is_low_enough and trial.value <= best.value:
-            tilt = required_slope
-        level_best, level_trial = _tilted(best, tilt), _tilted(trial, tilt)
-        step = _next_step(level_best, _tilted(far_end, tilt), level_trial, bracketed, low, high)
-        if level_trial.value > level_best.value:
-            far_end, bracketed = trial, True
-        else:
-            if level_trial.slope * level_best.slope < 0:
-                far_end, bracketed = best, True
-            best = trial
+@exact
+def advance(search: Search, value: float, slope: float) -> tuple[bool, Search]:
+    """Whether the step just tried is accepted, and if not, how the search goes on."""
+    step, start, best, far_end, bracketed, has_decreased, low, high, width, earlier_width = search
+    trial, required_slope = _Trial(step, value, slope), _SUFFICIENT_DECREASE * start.slope
+    is_low_enough = value <= start.value + step * required_slope
+    is_accepted = is_low_enough and abs(slope) <= _CURVATURE * -start.slope
+    if is_accepted or (bracketed and _is_exhausted(step, low, high)):
+        return True, search
 
-        if bracketed:
-            if abs(far_end.step - best.step) >= _SHRINK * earlier_width:
-                step = (best.step + far_end.step) / 2
-            earlier_width, width = width, abs(far_end.step - best.step)
-            low, high = min(best.step, far_end.step), max(best.step, far_end.step)
-            if _is_exhausted(step, low, high):
-                step = best.step
-        else:
-            low = step + _LEAST_GROWTH * (step - best.step)
-            high = step + _MOST_GROWTH * (step - best.step)
-        if not 0 <= step < LONGEST_STEP:
-            break
-    return math.nan
+    # Until a step is low enough and rising, work on the height above the line it must reach.
+    has_decreased |= is_low_enough and slope >= 0
+    tilt = 0.0
+    if not has_decreased and not is_low_enough and value <= best.value:
+        tilt = required_slope
+    level_best, level_trial = _tilted(best, tilt), _tilted(trial, tilt)
+    step = _next_step(level_best, _tilted(far_end, tilt), level_trial, bracketed, low, high)
+    if level_trial.value > level_best.value:
+        far_end, bracketed = trial, True
+    else:
+        if level_trial.slope * level_best.slope < 0:
+            far_end, bracketed = best, True
+        best = trial
+
+    if bracketed:
+        if abs(far_end.step - best.step) >= _SHRINK * earlier_width:
+            step = (best.step + far_end.step) / 2
+        earlier_width, width = width, abs(far_end.step - best.step)
+        low, high = min(best.step, far_end.step), max(best.step, far_end.step)
+        if _is_exhausted(step, low, high):
+            step = best.step
+    else:
+        low = step + _LEAST_GROWTH * (step - best.step)
+        high = step + _MOST_GROWTH * (step - best.step)
+    return False, Search(
+        step, start, best, far_end, bracketed, has_decreased, low, high, width, earlier_width
+    )
 
 
 @exact

@@ -1,190 +1,188 @@
-"""The penalised logistic loss and its gradient, in one pass over the shared table."""
+"""The penalised logistic loss and its gradient, in one pass over a resample's training rows."""
 
 from typing import NamedTuple
 
 import numpy as np
 
 from tenfold.core.arrays import Floats, Ints
-from tenfold.engines.jit import vectorized, vectorized_inline
-from tenfold.engines.logistic.design import COLUMNS_PER_PASS, Design
+from tenfold.engines.jit import exact, vectorized
+from tenfold.engines.logistic.design import TILE_ROWS, Selection
+from tenfold.engines.logistic.lanes import (
+    LANES,
+    add,
+    larger,
+    largest,
+    load,
+    load_spread,
+    multiply,
+    spread,
+    store,
+    total,
+)
+from tenfold.engines.logistic.products import correlate, decide
 from tenfold.engines.vector_math import exp64, log64
+
+# A smaller share of probability changes no sum, and could become a slow, denormal number.
+_LOWEST_EXPONENT = -200.0
+
+
+class Model(NamedTuple):
+    """How a point, which has each output's coefficients and then its intercept, meets a design.
+
+    The model sees column j as (design + offset[j]) × factor[j], so a scaler costs no pass over the
+    rows: it is folded into the slopes.
+    """
+
+    slots: Ints
+    offset: Floats
+    factor: Floats
+    fit_intercept: bool
+    n_outputs: int
+    width: int
 
 
 class Problem(NamedTuple):
-    """One resample's fit. `weights` sum to 1, and `labels` number the classes that it has.
+    """One resample's fit. `labels` and `weights` follow `rows`, and the weights sum to 1."""
 
-    The model sees column j as (design + offset[j]) × factor[j], so a scaler costs no pass over the
-    rows: it is folded into the coefficients.
-    """
-
-    design: Design
+    model: Model
+    rows: Selection
     labels: Ints
     weights: Floats
-    offset: Floats
-    factor: Floats
     penalty: float
-    fit_intercept: bool
-    n_outputs: int
+
+
+def width_of(n_outputs: int) -> int:
+    return 1 if n_outputs == 1 else -(-n_outputs // LANES) * LANES
+
+
+@exact
+def zeros(size: int) -> Floats:
+    """Far quicker to compile than NumPy's."""
+    values = np.empty(size, np.float64)
+    for index in range(size):
+        values[index] = 0.0
+    return values
+
+
+@exact
+def slopes_at(model: Model, n_dense: int, point: Floats) -> Floats:
+    """As `decide` takes them. An output that only fills the lanes can never win."""
+    n_columns, width = len(model.slots), model.width
+    slopes = zeros((n_dense + LANES + n_columns + 1) * width)
+    for output in range(width):
+        intercept = -np.inf
+        if output < model.n_outputs:
+            first = output * (n_columns + 1)
+            intercept = point[first + n_columns]
+            for column in range(n_columns):
+                slope = point[first + column] * model.factor[column]
+                slopes[model.slots[column] * width + output] = slope
+                intercept += slope * model.offset[column]
+        slopes[len(slopes) - width + output] = intercept
+    return slopes
+
+
+@exact
+def evaluate(problem: Problem, point: Floats, gradient: Floats) -> float:
+    model, rows = problem.model, problem.rows
+    n_columns, width = len(model.slots), model.width
+    slopes = slopes_at(model, rows.n_dense, point)
+    sums = zeros(len(slopes))
+    # Holds a tile's decision values, which the loss then replaces by weighted residuals.
+    values = np.empty(TILE_ROWS * width, np.float64)
+    scratch = np.empty(TILE_ROWS, np.float64)
+    loss = 0.0
+    for tile in range(-(-len(rows.starts) // TILE_ROWS)):
+        first = tile * TILE_ROWS
+        n_rows = min(TILE_ROWS, len(rows.starts) - first)
+        decide(rows, tile, slopes, width, values)
+        if width == 1:
+            loss += _binomial(values, problem.labels, problem.weights, first, n_rows, sums)
+        else:
+            loss += _multinomial(
+                values, problem.labels, problem.weights, first, n_rows, sums, width, scratch
+            )
+        correlate(rows, tile, values, width, sums)
+
+    for output in range(model.n_outputs):
+        first, residual = output * (n_columns + 1), sums[len(sums) - width + output]
+        for column in range(n_columns):
+            coefficient = point[first + column]
+            product = sums[model.slots[column] * width + output] + model.offset[column] * residual
+            gradient[first + column] = (
+                product * model.factor[column] + problem.penalty * coefficient
+            )
+            loss += problem.penalty / 2 * coefficient * coefficient
+        gradient[first + n_columns] = residual if model.fit_intercept else 0.0
+    return loss
 
 
 @vectorized
-def evaluate(problem: Problem, point: Floats, gradient: Floats) -> float:
-    """The objective at `point`, which has each output's coefficients and then its intercept."""
-    design, n_outputs = problem.design, problem.n_outputs
-    n_tiles, n_dense, tile_rows = design.dense.shape
-    n_columns = len(problem.factor)
-    stride = n_columns + 1
-    slopes = np.empty((n_outputs, n_columns))
-    dense_slopes = np.zeros((n_outputs, n_dense))
-    intercepts = np.empty(n_outputs)
-    for output in range(n_outputs):
-        intercept = point[output * stride + n_columns]
-        for column in range(n_columns):
-            slopes[output, column] = point[output * stride + column] * problem.factor[column]
-            intercept += slopes[output, column] * problem.offset[column]
-        intercepts[output] = intercept
-        for place, column in enumerate(design.dense_columns):
-            dense_slopes[output, place] = slopes[output, column]
-
-    sums = np.zeros((n_outputs, n_columns))
-    dense_sums = np.zeros((n_outputs, n_dense))
-    residual_sums = np.zeros(n_outputs)
-    # Holds a tile's decision values, which the loss then replaces by weighted residuals.
-    values = np.empty((n_outputs, tile_rows))
-    scratch = np.empty((2, tile_rows))
-    loss = 0.0
-    for tile in range(n_tiles):
-        first = tile * tile_rows
-        labels = problem.labels[first : first + tile_rows]
-        weights = problem.weights[first : first + tile_rows]
-        for output in range(n_outputs):
-            _decide(design, tile, output, dense_slopes, slopes, intercepts[output], values)
-        if n_outputs == 1:
-            loss += _binomial(values, labels, weights)
-        else:
-            loss += _multinomial(values, labels, weights, scratch)
-        for output in range(n_outputs):
-            residual_sums[output] += _correlate(
-                design, tile, output, len(labels), values, dense_sums, sums
-            )
-
-    for output in range(n_outputs):
-        for place, column in enumerate(design.dense_columns):
-            sums[output, column] = dense_sums[output, place]
-        for column in range(n_columns):
-            coefficient = point[output * stride + column]
-            total = sums[output, column] + problem.offset[column] * residual_sums[output]
-            gradient[output * stride + column] = (
-                total * problem.factor[column] + problem.penalty * coefficient
-            )
-            loss += problem.penalty / 2 * coefficient * coefficient
-        gradient[output * stride + n_columns] = residual_sums[output] * problem.fit_intercept
-    return loss
-
-
-@vectorized_inline
-def _decide(
-    design: Design,
-    tile: int,
-    output: int,
-    dense_slopes: Floats,
-    slopes: Floats,
-    intercept: float,
-    values: Floats,
-) -> None:
-    dense = design.dense
-    for row in range(dense.shape[2]):
-        values[output, row] = intercept
-    for group in range(dense.shape[1] // COLUMNS_PER_PASS):
-        at = group * COLUMNS_PER_PASS
-        a, b = dense_slopes[output, at], dense_slopes[output, at + 1]
-        c, d = dense_slopes[output, at + 2], dense_slopes[output, at + 3]
-        for row in range(dense.shape[2]):
-            values[output, row] += (
-                a * dense[tile, at, row]
-                + b * dense[tile, at + 1, row]
-                + c * dense[tile, at + 2, row]
-                + d * dense[tile, at + 3, row]
-            )
-    for entry in range(
-        np.uintp(design.entry_starts[tile]), np.uintp(design.entry_starts[tile + 1])
-    ):
-        slope = slopes[output, design.entry_columns[entry]]
-        values[output, design.entry_rows[entry]] += slope * design.entry_values[entry]
-
-
-@vectorized_inline
-def _correlate(
-    design: Design,
-    tile: int,
-    output: int,
-    n_rows: int,
-    residuals: Floats,
-    dense_sums: Floats,
-    sums: Floats,
+def _binomial(
+    values: Floats, labels: Ints, weights: Floats, first: int, n_rows: int, sums: Floats
 ) -> float:
-    """Add each column's product with the residuals to its sum, and return the residuals' sum."""
-    dense = design.dense
-    for group in range(dense.shape[1] // COLUMNS_PER_PASS):
-        at = group * COLUMNS_PER_PASS
-        a = b = c = d = 0.0
-        for row in range(n_rows):
-            residual = residuals[output, row]
-            a += residual * dense[tile, at, row]
-            b += residual * dense[tile, at + 1, row]
-            c += residual * dense[tile, at + 2, row]
-            d += residual * dense[tile, at + 3, row]
-        dense_sums[output, at] += a
-        dense_sums[output, at + 1] += b
-        dense_sums[output, at + 2] += c
-        dense_sums[output, at + 3] += d
-    for entry in range(
-        np.uintp(design.entry_starts[tile]), np.uintp(design.entry_starts[tile + 1])
-    ):
-        residual = residuals[output, design.entry_rows[entry]]
-        sums[output, design.entry_columns[entry]] += residual * design.entry_values[entry]
-    total = 0.0
-    for row in range(n_rows):
-        total += residuals[output, row]
-    return total
-
-
-@vectorized_inline
-def _binomial(values: Floats, labels: Ints, weights: Floats) -> float:
-    loss = 0.0
-    for row in range(len(labels)):
-        against = -values[0, row] if labels[row] else values[0, row]
+    """The tile's loss. The residuals' sum is added to the last slot of `sums`."""
+    loss = residuals = 0.0
+    for place in range(n_rows):
+        label, weight = labels[np.uintp(first + place)], weights[np.uintp(first + place)]
+        against = -values[place] if label else values[place]
         small = exp64(-abs(against))
-        loss += weights[row] * (log64(1.0 + small) + (against if against > 0 else 0.0))
-        wrong = weights[row] * (1.0 if against > 0 else small) / (1.0 + small)
-        values[0, row] = -wrong if labels[row] else wrong
+        loss += weight * (log64(1.0 + small) + (against if against > 0 else 0.0))
+        wrong = weight * (1.0 if against > 0 else small) / (1.0 + small)
+        residual = -wrong if label else wrong
+        values[place] = residual
+        residuals += residual
+    sums[len(sums) - 1] += residuals
     return loss
 
 
-@vectorized_inline
-def _multinomial(values: Floats, labels: Ints, weights: Floats, scratch: Floats) -> float:
-    n_rows = len(labels)
-    largest, total = scratch[0], scratch[1]
-    for row in range(n_rows):
-        largest[row], total[row] = -np.inf, 0.0
-    for output in range(len(values)):
-        for row in range(n_rows):
-            largest[row] = (
-                values[output, row] if values[output, row] > largest[row] else largest[row]
-            )
+@vectorized
+def _multinomial(
+    values: Floats,
+    labels: Ints,
+    weights: Floats,
+    first: int,
+    n_rows: int,
+    sums: Floats,
+    width: int,
+    totals: Floats,
+) -> float:
     loss = 0.0
-    for row in range(n_rows):
-        loss += weights[row] * (largest[row] - values[labels[row], row])
-    for output in range(len(values)):
-        for row in range(n_rows):
-            values[output, row] = exp64(values[output, row] - largest[row])
-            total[row] += values[output, row]
-    for row in range(n_rows):
-        loss += weights[row] * log64(total[row])
-        total[row] = weights[row] / total[row]
-    for output in range(len(values)):
-        for row in range(n_rows):
-            values[output, row] *= total[row]
-    for row in range(n_rows):
-        values[labels[row], row] -= weights[row]
+    for place in range(n_rows):
+        start, row = place * width, np.uintp(first + place)
+        highest, at = load(values, start), start + LANES
+        while at < start + width:
+            highest = larger(highest, load(values, at))
+            at += LANES
+        top = largest(highest)
+        loss += weights[row] * (top - values[np.uintp(start + labels[row])])
+        while at > start:
+            at -= LANES
+            store(values, at, larger(add(load(values, at), spread(-top)), spread(_LOWEST_EXPONENT)))
+    for at in range(n_rows * width):
+        values[at] = exp64(values[at])
+    for place in range(n_rows):
+        start = place * width
+        shares, at = load(values, start), start + LANES
+        while at < start + width:
+            shares = add(shares, load(values, at))
+            at += LANES
+        totals[place] = total(shares)
+    for place in range(n_rows):
+        weight = weights[np.uintp(first + place)]
+        loss += weight * log64(totals[place])
+        totals[place] = weight / totals[place]
+    output, intercepts = 0, len(sums) - width
+    while output < width:
+        residuals = load(sums, intercepts + output)
+        for place in range(n_rows):
+            residual = multiply(load(values, place * width + output), load_spread(totals, place))
+            store(values, place * width + output, residual)
+            residuals = add(residuals, residual)
+        store(sums, intercepts + output, residuals)
+        output += LANES
+    for place in range(n_rows):
+        label, weight = labels[np.uintp(first + place)], weights[np.uintp(first + place)]
+        values[np.uintp(place * width + label)] -= weight
+        sums[np.uintp(intercepts + label)] -= weight
     return loss

@@ -1,0 +1,60 @@
+"""One fit from start to finish, in one call that is free of the GIL."""
+
+import numpy as np
+
+from tenfold.core.arrays import Floats, Ints
+from tenfold.engines.jit import exact
+from tenfold.engines.logistic.design import ROWS_AT_ONCE, TILE_ROWS, Design, select
+from tenfold.engines.logistic.lanes import LANES
+from tenfold.engines.logistic.lbfgs import minimize
+from tenfold.engines.logistic.objective import Model, Problem, slopes_at, zeros
+from tenfold.engines.logistic.products import decide
+from tenfold.engines.logistic.row_space import Basis
+
+
+@exact
+def descend(
+    design: Design,
+    model: Model,
+    basis: Basis,
+    labels: Ints,
+    weights: Floats,
+    penalty: float,
+    tol: float,
+    most_steps: int,
+    tested: Ints,
+    values: Floats,
+) -> tuple[int, Floats]:
+    """The steps taken, as `minimize` counts them, and the point reached.
+
+    `values[0]` gets the decision values of the `tested` rows, and `values[1]`, if there is one,
+    their late movement.
+    """
+    room = len(weights) + ROWS_AT_ONCE
+    rows, kept_labels = np.empty(room, np.intp), np.empty(room, np.intp)
+    shares = np.empty(room, np.float64)
+    n_rows, total = np.uintp(0), 0.0
+    for row in range(len(weights)):
+        # Written whether kept or not, since a branch here would be guessed wrongly.
+        rows[n_rows], kept_labels[n_rows], shares[n_rows] = row, labels[row], weights[row]
+        n_rows += np.uintp(weights[row] > 0)
+        total += weights[row]
+    n_kept, scale = np.intp(n_rows), 1 / total
+    for place in range(n_kept):
+        shares[place] *= scale
+    for place in range(n_kept, n_kept + ROWS_AT_ONCE):
+        kept_labels[place], shares[place] = 0, 0.0
+    problem = Problem(model, select(design, rows, n_kept), kept_labels, shares, penalty / total)
+    size = -(-model.n_outputs * (len(model.slots) + 1) // LANES) * LANES
+    point, late_move = zeros(size), zeros(size)
+    n_steps = minimize(problem, basis, tol, most_steps, point, late_move)
+
+    selection, tile_values = select(design, tested, len(tested)), zeros(TILE_ROWS * model.width)
+    for layer in range(len(values)):
+        slopes = slopes_at(model, design.n_dense, late_move if layer else point)
+        for place in range(len(tested)):
+            if not place % TILE_ROWS:
+                decide(selection, place // TILE_ROWS, slopes, model.width, tile_values)
+            for output in range(model.n_outputs):
+                values[layer, place, output] = tile_values[place % TILE_ROWS * model.width + output]
+    return n_steps, point
