@@ -4,12 +4,14 @@ import numpy as np
 
 from tenfold.core.arrays import Floats, Ints
 from tenfold.engines.jit import exact
-from tenfold.engines.logistic.design import ROWS_AT_ONCE, TILE_ROWS, Design, select
+from tenfold.engines.logistic.design import TILE_ROWS, Design, select
+from tenfold.engines.logistic.expansion import Expansion
 from tenfold.engines.logistic.lanes import LANES
 from tenfold.engines.logistic.lbfgs import minimize
-from tenfold.engines.logistic.objective import Model, Problem, slopes_at, zeros
+from tenfold.engines.logistic.objective import Model, Problem, slopes_at
 from tenfold.engines.logistic.products import decide
 from tenfold.engines.logistic.row_space import Basis
+from tenfold.engines.logistic.vectors import zeros
 
 
 @exact
@@ -17,6 +19,7 @@ def descend(
     design: Design,
     model: Model,
     basis: Basis,
+    expansion: Expansion,
     labels: Ints,
     weights: Floats,
     penalty: float,
@@ -24,13 +27,15 @@ def descend(
     most_steps: int,
     tested: Ints,
     values: Floats,
+    trail: Floats,
 ) -> tuple[int, Floats]:
     """The steps taken, as `minimize` counts them, and the point reached.
 
     `values[0]` gets the decision values of the `tested` rows, and `values[1]`, if there is one,
-    their late movement.
+    their late movement. `labels` and `weights` follow the table's rows; with an `expansion`, they
+    follow the tested rows, which are the ones left out.
     """
-    room = len(weights) + ROWS_AT_ONCE
+    is_expanded, room = len(expansion.losses) > 0, len(weights) + LANES
     rows, kept_labels = np.empty(room, np.intp), np.empty(room, np.intp)
     shares = np.empty(room, np.float64)
     n_rows, total = np.uintp(0), 0.0
@@ -39,15 +44,18 @@ def descend(
         rows[n_rows], kept_labels[n_rows], shares[n_rows] = row, labels[row], weights[row]
         n_rows += np.uintp(weights[row] > 0)
         total += weights[row]
-    n_kept, scale = np.intp(n_rows), 1 / total
+    n_kept, scale = np.intp(n_rows), 1 / (expansion.total_weight - total if is_expanded else total)
     for place in range(n_kept):
-        shares[place] *= scale
-    for place in range(n_kept, n_kept + ROWS_AT_ONCE):
+        if is_expanded:
+            rows[place] = tested[rows[place]]
+        shares[place] *= -scale if model.width == 1 and kept_labels[place] else scale
+    for place in range(n_kept, n_kept + LANES):
         kept_labels[place], shares[place] = 0, 0.0
-    problem = Problem(model, select(design, rows, n_kept), kept_labels, shares, penalty / total)
+    training = select(design, rows, n_kept)
+    problem = Problem(model, training, kept_labels, shares, penalty * scale, scale, expansion)
     size = -(-model.n_outputs * (len(model.slots) + 1) // LANES) * LANES
     point, late_move = zeros(size), zeros(size)
-    n_steps = minimize(problem, basis, tol, most_steps, point, late_move)
+    n_steps = minimize(problem, basis, tol, most_steps, point, late_move, trail)
 
     selection, tile_values = select(design, tested, len(tested)), zeros(TILE_ROWS * model.width)
     for layer in range(len(values)):

@@ -5,13 +5,11 @@ from typing import NamedTuple
 import numpy as np
 
 from tenfold.core.arrays import Floats, Ints
-from tenfold.engines.jit import exact
+from tenfold.engines.logistic.inner import inner
 from tenfold.engines.logistic.lanes import LANES
 
 # A tile's rows stay in the fastest cache while all their terms are worked out.
 TILE_ROWS = 64
-# Rows are read so many at a time, to keep the processor's multipliers busy.
-ROWS_AT_ONCE = 4
 # Below this share of unusual values, listing them beats reading the whole column.
 _SPARSE_SHARE = 1 / 8
 _ROWS_SAMPLED = 1000
@@ -36,7 +34,7 @@ class Design(NamedTuple):
 class Selection(NamedTuple):
     """Some rows of a design in tiles, with those tiles' entries from `tile_starts[tile]`.
 
-    `starts` says where each row is in `dense`. It is padded to a multiple of `ROWS_AT_ONCE`.
+    `starts` says where each row is in `dense`. It is padded to whole lanes.
     """
 
     dense: Floats
@@ -77,10 +75,10 @@ def all_dense(matrix: Floats, origin: Floats) -> Design:
     return Design(dense, n_columns, np.arange(n_columns), none, none, np.empty(0))
 
 
-@exact
+@inner
 def select(design: Design, rows: Ints, n_rows: int) -> Selection:
     """The first `n_rows` of `rows`."""
-    starts = np.empty(-(-n_rows // ROWS_AT_ONCE) * ROWS_AT_ONCE, np.intp)
+    starts = np.empty(-(-n_rows // LANES) * LANES, np.intp)
     for place in range(len(starts)):
         starts[place] = rows[place if place < n_rows else 0] * design.n_dense
     n_listed = n_rows if len(design.entry_values) else 0

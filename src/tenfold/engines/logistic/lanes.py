@@ -5,9 +5,12 @@ these instructions to whatever registers the processor has. Arrays are C-ordered
 if flat.
 """
 
+import math
+import operator
 from collections.abc import Callable, Iterable
 from typing import Any
 
+import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
@@ -16,7 +19,17 @@ from numba.extending import lower_builtin, models, register_model
 
 LANES = 8
 _VECTOR = ir.VectorType(ir.DoubleType(), LANES)
+_BITS = ir.VectorType(ir.IntType(64), LANES)
 _INDEX = ir.IntType(32)
+_FUSABLE = ["contract"]
+
+_LN2 = math.log(2.0)
+_SQRT_HALF_BITS = int(np.float64(math.sqrt(0.5)).view(np.int64))
+# Adding this rounds to a whole number, which is left in the sum's lowest bits.
+_ROUNDER = 1.5 * 2.0**52
+# Lowest power first. Each series is cut where its next term is below rounding.
+_EXP_SERIES = [1 / math.factorial(power) for power in range(13)]
+_ATANH_SERIES = [2 / power for power in range(1, 20, 2)]
 
 
 class _LanesType(types.Type):
@@ -49,6 +62,28 @@ def _instruction(result: Any) -> Callable[[Callable[..., Any]], Callable[..., An
         return emit
 
     return register
+
+
+def _arithmetic(function: Callable[..., Any], name: str) -> None:
+    """Give lanes an operator. Products and sums may be fused."""
+
+    class Typing(AbstractTemplate):
+        def generic(self, kinds: Any, _: Any) -> Any:
+            return signature(_LANES, *kinds) if all(kind == _LANES for kind in kinds) else None
+
+    def lower(context: Any, builder: Any, call: Any, values: Any) -> Any:
+        return getattr(builder, name)(*values, flags=_FUSABLE)
+
+    infer_global(function)(Typing)
+    lower_builtin(function, *[_LanesType] * (1 if name == "fneg" else 2))(lower)
+
+
+_arithmetic(operator.add, "fadd")
+_arithmetic(operator.iadd, "fadd")
+_arithmetic(operator.sub, "fsub")
+_arithmetic(operator.mul, "fmul")
+_arithmetic(operator.truediv, "fdiv")
+_arithmetic(operator.neg, "fneg")
 
 
 class _Memory:
@@ -84,6 +119,25 @@ def _larger(builder: Any, first: Any, second: Any) -> Any:
     return builder.select(builder.fcmp_ordered(">", first, second), first, second)
 
 
+def _all(number: float) -> Any:
+    return _VECTOR([number] * LANES)
+
+
+def _multiply_add(builder: Any, first: Any, second: Any, addend: Any) -> Any:
+    return builder.fadd(builder.fmul(first, second, flags=_FUSABLE), addend, flags=_FUSABLE)
+
+
+def _polynomial(builder: Any, x: Any, series: list[float]) -> Any:
+    """By Estrin's scheme, whose products need not wait for one another as Horner's do."""
+    terms = [_all(term) for term in series]
+    while len(terms) > 1:
+        pairs = zip(terms[::2], terms[1::2], strict=False)
+        odd_one = terms[len(terms) // 2 * 2 :]
+        terms = [_multiply_add(builder, high, x, low) for low, high in pairs] + odd_one
+        x = builder.fmul(x, x)
+    return terms[0]
+
+
 @_instruction(_LANES)
 def load(builder: Any, array: _Memory, at: Any) -> Any:
     return builder.load(array.address(at, LANES), align=8)
@@ -109,19 +163,8 @@ def load_spread(builder: Any, array: _Memory, at: Any) -> Any:
 
 
 @_instruction(_LANES)
-def add(builder: Any, first: Any, second: Any) -> Any:
-    return builder.fadd(first, second)
-
-
-@_instruction(_LANES)
-def multiply(builder: Any, first: Any, second: Any) -> Any:
-    return builder.fmul(first, second)
-
-
-@_instruction(_LANES)
-def add_product(builder: Any, start: Any, first: Any, second: Any) -> Any:
-    fusable = ["contract"]
-    return builder.fadd(start, builder.fmul(first, second, flags=fusable), flags=fusable)
+def where_positive(builder: Any, tested: Any, positive: Any, otherwise: Any) -> Any:
+    return builder.select(builder.fcmp_ordered(">", tested, _all(0.0)), positive, otherwise)
 
 
 @_instruction(_LANES)
@@ -151,3 +194,27 @@ def store_totals(builder: Any, array: _Memory, at: Any, *four: Any) -> None:
     pairs = [0, 4, 2, 6], [1, 5, 3, 7]
     totals = merge(merge(a, b, *pairs), merge(c, d, *pairs), [0, 1, 4, 5], [2, 3, 6, 7])
     builder.store(totals, array.address(at, 4), align=8)
+
+
+@_instruction(_LANES)
+def exp(builder: Any, x: Any) -> Any:
+    """For x up to 0, as 2**k × exp(remainder). It stops at 1e-87, so no product underflows."""
+    x = _larger(builder, x, _all(-200.0))
+    rounded = _multiply_add(builder, x, _all(1 / _LN2), _all(_ROUNDER))
+    remainder = _multiply_add(builder, builder.fsub(rounded, _all(_ROUNDER)), _all(-_LN2), x)
+    bits = builder.bitcast(_polynomial(builder, remainder, _EXP_SERIES), _BITS)
+    exponent = builder.shl(builder.bitcast(rounded, _BITS), _BITS([52] * LANES))
+    return builder.bitcast(builder.add(bits, exponent), _VECTOR)
+
+
+@_instruction(_LANES)
+def log(builder: Any, x: Any) -> Any:
+    """For x from 1, as k log 2 + 2 atanh((m - 1) / (m + 1)) with x = 2**k × m."""
+    bits, width = builder.bitcast(x, _BITS), _BITS([52] * LANES)
+    k = builder.lshr(builder.sub(bits, _BITS([_SQRT_HALF_BITS] * LANES)), width)
+    m = builder.bitcast(builder.sub(bits, builder.shl(k, width)), _VECTOR)
+    ratio = builder.fdiv(builder.fsub(m, _all(1.0)), builder.fadd(m, _all(1.0)))
+    series = _polynomial(builder, builder.fmul(ratio, ratio), _ATANH_SERIES)
+    rounded = builder.bitcast(builder.or_(k, builder.bitcast(_all(_ROUNDER), _BITS)), _VECTOR)
+    whole = builder.fmul(builder.fsub(rounded, _all(_ROUNDER)), _all(_LN2))
+    return _multiply_add(builder, ratio, series, whole)

@@ -6,11 +6,12 @@ from typing import NamedTuple
 import numpy as np
 
 from tenfold.core.arrays import Floats
-from tenfold.engines.jit import exact
-from tenfold.engines.logistic.lanes import LANES, add_product, load, spread, store, total
+from tenfold.engines.logistic.expansion import MOST_STRAIN
+from tenfold.engines.logistic.inner import borrowing, inlined
 from tenfold.engines.logistic.line_search import LONGEST_STEP, MOST_TRIALS, advance, begin
-from tenfold.engines.logistic.objective import Problem, evaluate, zeros
+from tenfold.engines.logistic.objective import Problem, evaluate
 from tenfold.engines.logistic.row_space import Basis, is_flat
+from tenfold.engines.logistic.vectors import add, copy, dot, zeros
 
 _MEMORY = 10
 _EPSILON = float(np.finfo(np.float64).eps)
@@ -25,41 +26,57 @@ class _Memory(NamedTuple):
     moves: Floats
     changes: Floats
     curvatures: Floats
+    shares: Floats
 
 
-@exact
+@inlined
 def minimize(
-    problem: Problem, basis: Basis, tol: float, most_steps: int, point: Floats, late_move: Floats
+    problem: Problem,
+    basis: Basis,
+    tol: float,
+    most_steps: int,
+    point: Floats,
+    late_move: Floats,
+    trail: Floats,
 ) -> int:
     """Move `point` until the fit would stop. Returns the steps taken, or -1 if unconverged.
 
-    `point` is padded to whole lanes. `late_move` gains the sum of the last few steps.
+    `point` is padded to whole lanes. `late_move` gains the sum of the last few steps, and `trail`
+    the points tried after zero, as far as it has room.
     """
     size, n_outputs = len(point), problem.model.n_outputs
     n_columns = len(problem.model.slots)
     gradient, direction = zeros(size), zeros(size)
     old_point, old_gradient = zeros(size), zeros(size)
-    memory = _Memory(zeros(_MEMORY * size), zeros(_MEMORY * size), zeros(np.intp(_MEMORY)))
-    start = n_steps = np.intp(0)
-    value = evaluate(problem, point, gradient)
+    depth = np.intp(_MEMORY)
+    memory = _Memory(zeros(depth * size), zeros(depth * size), zeros(depth), zeros(depth))
+    start = n_steps = n_tried = np.intp(0)
+    value, _ = evaluate(problem, n_tried, point, gradient)
 
     while not is_flat(basis, gradient, n_outputs, n_columns, tol):
         _descend(gradient, memory, n_steps, direction)
-        slope = _dot(gradient, direction, start)
+        slope = dot(gradient, start, direction, start, size)
         if n_steps == most_steps or not slope < 0:
             return -1
-        step = 1.0 if n_steps else 1 / math.sqrt(_dot(direction, direction, start))
+        step = 1.0 if n_steps else 1 / math.sqrt(dot(direction, start, direction, start, size))
         search, old_value = begin(value, slope, min(step, LONGEST_STEP)), value
-        _copy(point, old_point)
-        _copy(gradient, old_gradient)
+        copy(point, old_point)
+        copy(gradient, old_gradient)
         is_accepted, n_trials = False, 0
         while not is_accepted:
             if n_trials == MOST_TRIALS or not 0 <= search.step <= LONGEST_STEP:
                 return -1
-            _copy(old_point, point)
-            _add(point, search.step, direction, start)
-            value = evaluate(problem, point, gradient)
-            is_accepted, search = advance(search, value, _dot(gradient, direction, start))
+            copy(old_point, point)
+            add(point, search.step, direction, start)
+            for index in range(min(size, len(trail) - n_tried * size)):
+                trail[n_tried * size + index] = point[index]
+            n_tried += 1
+            value, strain = evaluate(problem, n_tried, point, gradient)
+            if strain > MOST_STRAIN:
+                return -1
+            is_accepted, search = advance(
+                search, value, dot(gradient, start, direction, start, size)
+            )
             n_trials += 1
         slot = n_steps % _MEMORY
         n_steps += 1
@@ -79,52 +96,29 @@ def minimize(
         if curvature <= _EPSILON * descent:
             return -1
     for slot in range(_MEMORY):
-        _add(late_move, 1.0, memory.moves, slot * size)
+        add(late_move, 1.0, memory.moves, slot * size)
     return n_steps
 
 
-@exact
+@borrowing
 def _descend(gradient: Floats, memory: _Memory, n_steps: int, direction: Floats) -> None:
     """The two-loop recursion: `direction` becomes minus the inverse Hessian times the gradient."""
-    moves, changes, curvatures = memory
+    moves, changes, curvatures, shares = memory
+    start = np.intp(0)
     size, n_remembered = len(gradient), min(n_steps, np.intp(_MEMORY))
     for index in range(size):
         direction[index] = -gradient[index]
     if not n_steps:
         return
-    shares = np.empty(n_remembered, np.float64)
     for age in range(n_remembered):
         slot = (n_steps - 1 - age) % _MEMORY
-        shares[slot] = _dot(direction, moves, slot * size) / curvatures[slot]
-        _add(direction, -shares[slot], changes, slot * size)
+        shares[slot] = dot(direction, start, moves, slot * size, size) / curvatures[slot]
+        add(direction, -shares[slot], changes, slot * size)
     newest = (n_steps - 1) % _MEMORY
-    change = changes[newest * size : (newest + 1) * size]
-    scale = curvatures[newest] / _dot(change, changes, newest * size)
+    scale = curvatures[newest] / dot(changes, newest * size, changes, newest * size, size)
     for index in range(size):
         direction[index] *= scale
     for step in range(n_steps - n_remembered, n_steps):
         slot = step % _MEMORY
-        share = shares[slot] - _dot(direction, changes, slot * size) / curvatures[slot]
-        _add(direction, share, moves, slot * size)
-
-
-@exact
-def _dot(vector: Floats, vectors: Floats, start: int) -> float:
-    products = spread(0.0)
-    for group in range(len(vector) // LANES):
-        at = group * LANES
-        products = add_product(products, load(vector, at), load(vectors, start + at))
-    return float(total(products))
-
-
-@exact
-def _add(target: Floats, multiple: float, vectors: Floats, start: int) -> None:
-    for group in range(len(target) // LANES):
-        at = group * LANES
-        store(target, at, add_product(load(target, at), spread(multiple), load(vectors, start + at)))
-
-
-@exact
-def _copy(source: Floats, target: Floats) -> None:
-    for group in range(len(source) // LANES):
-        store(target, group * LANES, load(source, group * LANES))
+        share = shares[slot] - dot(direction, start, changes, slot * size, size) / curvatures[slot]
+        add(direction, share, moves, slot * size)

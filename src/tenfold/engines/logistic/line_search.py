@@ -6,7 +6,7 @@ A default fit stops well short of the optimum, so the same steps are needed for 
 import math
 from typing import NamedTuple
 
-from tenfold.engines.jit import exact
+from tenfold.engines.logistic.inner import inner
 
 _SUFFICIENT_DECREASE = 1e-3
 _CURVATURE = 0.9
@@ -38,13 +38,15 @@ class Search(NamedTuple):
     earlier_width: float
 
 
-@exact
+@inner
 def begin(value: float, slope: float, step: float) -> Search:
     start, high = _Trial(0.0, value, slope), step * (1 + _MOST_GROWTH)
-    return Search(step, start, start, start, False, False, 0.0, high, LONGEST_STEP, 2 * LONGEST_STEP)
+    return Search(
+        step, start, start, start, False, False, 0.0, high, LONGEST_STEP, 2 * LONGEST_STEP
+    )
 
 
-@exact
+@inner
 def advance(search: Search, value: float, slope: float) -> tuple[bool, Search]:
     """Whether the step just tried is accepted, and if not, how the search goes on."""
     step, start, best, far_end, bracketed, has_decreased, low, high, width, earlier_width = search
@@ -83,17 +85,17 @@ def advance(search: Search, value: float, slope: float) -> tuple[bool, Search]:
     )
 
 
-@exact
+@inner
 def _is_exhausted(step: float, low: float, high: float) -> bool:
     return step <= low or step >= high or high - low <= _NARROWEST_BRACKET * high
 
 
-@exact
+@inner
 def _tilted(trial: _Trial, tilt: float) -> _Trial:
     return _Trial(trial.step, trial.value - trial.step * tilt, trial.slope - tilt)
 
 
-@exact
+@inner
 def _next_step(
     best: _Trial, far_end: _Trial, trial: _Trial, bracketed: bool, low: float, high: float
 ) -> float:
@@ -127,7 +129,7 @@ def _next_step(
     return min(limit, nearer) if span > 0 else max(limit, nearer)
 
 
-@exact
+@inner
 def _cubic_minimum(near: _Trial, far: _Trial) -> float:
     """Where the cubic through both trials is lowest, as a share of the way; NaN if nowhere."""
     theta = 3 * (near.value - far.value) / (far.step - near.step) + near.slope + far.slope

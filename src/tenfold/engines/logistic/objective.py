@@ -5,25 +5,25 @@ from typing import NamedTuple
 import numpy as np
 
 from tenfold.core.arrays import Floats, Ints
-from tenfold.engines.jit import exact, vectorized
 from tenfold.engines.logistic.design import TILE_ROWS, Selection
+from tenfold.engines.logistic.expansion import Expansion, complement
+from tenfold.engines.logistic.inner import borrowing, inner
 from tenfold.engines.logistic.lanes import (
     LANES,
-    add,
+    exp,
     larger,
     largest,
     load,
     load_spread,
-    multiply,
+    log,
     spread,
     store,
+    store_totals,
     total,
+    where_positive,
 )
 from tenfold.engines.logistic.products import correlate, decide
-from tenfold.engines.vector_math import exp64, log64
-
-# A smaller share of probability changes no sum, and could become a slow, denormal number.
-_LOWEST_EXPONENT = -200.0
+from tenfold.engines.logistic.vectors import zeros
 
 
 class Model(NamedTuple):
@@ -42,29 +42,27 @@ class Model(NamedTuple):
 
 
 class Problem(NamedTuple):
-    """One resample's fit. `labels` and `weights` follow `rows`, and the weights sum to 1."""
+    """One resample's fit. `labels` and `weights` follow `rows`.
+
+    Weights and penalty have been multiplied by `scale`, so that the loss is a mean. With one
+    output, the second class's weights are negated, and stand in for the labels. With an
+    `expansion`, `rows` are those left out.
+    """
 
     model: Model
     rows: Selection
     labels: Ints
     weights: Floats
     penalty: float
+    scale: float
+    expansion: Expansion
 
 
 def width_of(n_outputs: int) -> int:
     return 1 if n_outputs == 1 else -(-n_outputs // LANES) * LANES
 
 
-@exact
-def zeros(size: int) -> Floats:
-    """Far quicker to compile than NumPy's."""
-    values = np.empty(size, np.float64)
-    for index in range(size):
-        values[index] = 0.0
-    return values
-
-
-@exact
+@inner
 def slopes_at(model: Model, n_dense: int, point: Floats) -> Floats:
     """As `decide` takes them. An output that only fills the lanes can never win."""
     n_columns, width = len(model.slots), model.width
@@ -82,8 +80,9 @@ def slopes_at(model: Model, n_dense: int, point: Floats) -> Floats:
     return slopes
 
 
-@exact
-def evaluate(problem: Problem, point: Floats, gradient: Floats) -> float:
+@inner
+def evaluate(problem: Problem, trial: int, point: Floats, gradient: Floats) -> tuple[float, float]:
+    """The objective, and the expansion's strain. `trial` counts the points tried before."""
     model, rows = problem.model, problem.rows
     n_columns, width = len(model.slots), model.width
     slopes = slopes_at(model, rows.n_dense, point)
@@ -91,18 +90,20 @@ def evaluate(problem: Problem, point: Floats, gradient: Floats) -> float:
     # Holds a tile's decision values, which the loss then replaces by weighted residuals.
     values = np.empty(TILE_ROWS * width, np.float64)
     scratch = np.empty(TILE_ROWS, np.float64)
-    loss = 0.0
+    loss = strain = 0.0
     for tile in range(-(-len(rows.starts) // TILE_ROWS)):
         first = tile * TILE_ROWS
         n_rows = min(TILE_ROWS, len(rows.starts) - first)
         decide(rows, tile, slopes, width, values)
         if width == 1:
-            loss += _binomial(values, problem.labels, problem.weights, first, n_rows, sums)
+            loss += _binomial(values, problem.weights, first, n_rows, sums, scratch)
         else:
             loss += _multinomial(
                 values, problem.labels, problem.weights, first, n_rows, sums, width, scratch
             )
         correlate(rows, tile, values, width, sums)
+    if len(problem.expansion.losses):
+        loss, strain = complement(problem.expansion, trial, problem.scale, slopes, loss, sums)
 
     for output in range(model.n_outputs):
         first, residual = output * (n_columns + 1), sums[len(sums) - width + output]
@@ -114,29 +115,33 @@ def evaluate(problem: Problem, point: Floats, gradient: Floats) -> float:
             )
             loss += problem.penalty / 2 * coefficient * coefficient
         gradient[first + n_columns] = residual if model.fit_intercept else 0.0
-    return loss
+    return loss, strain
 
 
-@vectorized
+@borrowing
 def _binomial(
-    values: Floats, labels: Ints, weights: Floats, first: int, n_rows: int, sums: Floats
+    values: Floats, weights: Floats, first: int, n_rows: int, sums: Floats, odds: Floats
 ) -> float:
     """The tile's loss. The residuals' sum is added to the last slot of `sums`."""
-    loss = residuals = 0.0
-    for place in range(n_rows):
-        label, weight = labels[np.uintp(first + place)], weights[np.uintp(first + place)]
-        against = -values[place] if label else values[place]
-        small = exp64(-abs(against))
-        loss += weight * (log64(1.0 + small) + (against if against > 0 else 0.0))
-        wrong = weight * (1.0 if against > 0 else small) / (1.0 + small)
-        residual = -wrong if label else wrong
-        values[place] = residual
+    # In one loop, the logarithm would wait for the exponential.
+    for group in range(n_rows // LANES):
+        value = load(values, group * LANES)
+        store(odds, group * LANES, exp(-larger(value, -value)))
+    zero, one = spread(0.0), spread(1.0)
+    loss = residuals = zero
+    for group in range(n_rows // LANES):
+        at = group * LANES
+        weight, value, small = load(weights, first + at), load(values, at), load(odds, at)
+        against = where_positive(weight, value, -value)
+        loss += larger(weight, -weight) * (log(one + small) + larger(against, zero))
+        residual = weight * where_positive(against, one, small) / (one + small)
+        store(values, at, residual)
         residuals += residual
-    sums[len(sums) - 1] += residuals
-    return loss
+    sums[len(sums) - 1] += total(residuals)
+    return float(total(loss))
 
 
-@vectorized
+@borrowing
 def _multinomial(
     values: Floats,
     labels: Ints,
@@ -147,42 +152,42 @@ def _multinomial(
     width: int,
     totals: Floats,
 ) -> float:
-    loss = 0.0
+    # Each step has a loop of its own, so that one row need not wait for the last.
+    shortfall, n_groups = 0.0, width // LANES
     for place in range(n_rows):
         start, row = place * width, np.uintp(first + place)
-        highest, at = load(values, start), start + LANES
-        while at < start + width:
-            highest = larger(highest, load(values, at))
-            at += LANES
+        highest = load(values, start)
+        for group in range(1, n_groups):
+            highest = larger(highest, load(values, start + group * LANES))
         top = largest(highest)
-        loss += weights[row] * (top - values[np.uintp(start + labels[row])])
-        while at > start:
-            at -= LANES
-            store(values, at, larger(add(load(values, at), spread(-top)), spread(_LOWEST_EXPONENT)))
-    for at in range(n_rows * width):
-        values[at] = exp64(values[at])
-    for place in range(n_rows):
-        start = place * width
-        shares, at = load(values, start), start + LANES
-        while at < start + width:
-            shares = add(shares, load(values, at))
-            at += LANES
-        totals[place] = total(shares)
-    for place in range(n_rows):
-        weight = weights[np.uintp(first + place)]
-        loss += weight * log64(totals[place])
-        totals[place] = weight / totals[place]
+        shortfall += weights[row] * (top - values[np.uintp(start + labels[row])])
+        for group in range(n_groups):
+            store(values, start + group * LANES, load(values, start + group * LANES) - spread(top))
+    for group in range(n_rows * n_groups):
+        store(values, group * LANES, exp(load(values, group * LANES)))
+    for four in range(n_rows // 4):
+        a = b = c = d = spread(0.0)
+        for group in range(n_groups):
+            at = four * 4 * width + group * LANES
+            a, b = a + load(values, at), b + load(values, at + width)
+            c, d = c + load(values, at + 2 * width), d + load(values, at + 3 * width)
+        store_totals(totals, four * 4, a, b, c, d)
+    loss = spread(0.0)
+    for group in range(n_rows // LANES):
+        weight, shares = load(weights, first + group * LANES), load(totals, group * LANES)
+        loss += weight * log(shares)
+        store(totals, group * LANES, weight / shares)
     output, intercepts = 0, len(sums) - width
     while output < width:
         residuals = load(sums, intercepts + output)
         for place in range(n_rows):
-            residual = multiply(load(values, place * width + output), load_spread(totals, place))
+            residual = load(values, place * width + output) * load_spread(totals, place)
             store(values, place * width + output, residual)
-            residuals = add(residuals, residual)
+            residuals += residual
         store(sums, intercepts + output, residuals)
         output += LANES
     for place in range(n_rows):
         label, weight = labels[np.uintp(first + place)], weights[np.uintp(first + place)]
         values[np.uintp(place * width + label)] -= weight
         sums[np.uintp(intercepts + label)] -= weight
-    return loss
+    return shortfall + float(total(loss))

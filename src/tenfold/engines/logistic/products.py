@@ -2,17 +2,16 @@
 
 `slopes` and `sums` have `width` numbers for each slot, and `values` for each row. With one output
 the lanes run along a row. With more they run along the classes, and `width` is a multiple of them.
+Four sums are kept going at once, so that no multiplier waits for the last one's result.
 """
 
 import numpy as np
 
 from tenfold.core.arrays import Floats, Ints
-from tenfold.engines.jit import exact
-from tenfold.engines.logistic.design import ROWS_AT_ONCE, TILE_ROWS, Selection
+from tenfold.engines.logistic.design import TILE_ROWS, Selection
+from tenfold.engines.logistic.inner import borrowing
 from tenfold.engines.logistic.lanes import (
     LANES,
-    add,
-    add_product,
     load,
     load_spread,
     spread,
@@ -21,14 +20,17 @@ from tenfold.engines.logistic.lanes import (
 )
 
 
-@exact
+@borrowing
 def decide(rows: Selection, tile: int, slopes: Floats, width: int, values: Floats) -> None:
     """The tile's decision values. The last slot has the intercepts."""
     dense, n_dense, first = rows.dense, rows.n_dense, tile * TILE_ROWS
     n_rows, intercepts = min(TILE_ROWS, len(rows.starts) - first), len(slopes) - width
     place = 0
     while place < n_rows:
-        row_a, row_b = rows.starts[np.uintp(first + place)], rows.starts[np.uintp(first + place + 1)]
+        row_a, row_b = (
+            rows.starts[np.uintp(first + place)],
+            rows.starts[np.uintp(first + place + 1)],
+        )
         row_c = rows.starts[np.uintp(first + place + 2)]
         row_d = rows.starts[np.uintp(first + place + 3)]
         if width == 1:
@@ -36,10 +38,10 @@ def decide(rows: Selection, tile: int, slopes: Floats, width: int, values: Float
             slot = 0
             while slot < n_dense:
                 slope = load(slopes, slot)
-                a = add_product(a, slope, load(dense, row_a + slot))
-                b = add_product(b, slope, load(dense, row_b + slot))
-                c = add_product(c, slope, load(dense, row_c + slot))
-                d = add_product(d, slope, load(dense, row_d + slot))
+                a += slope * load(dense, row_a + slot)
+                b += slope * load(dense, row_b + slot)
+                c += slope * load(dense, row_c + slot)
+                d += slope * load(dense, row_d + slot)
                 slot += LANES
             store_totals(values, place, a, b, c, d)
         else:
@@ -48,21 +50,21 @@ def decide(rows: Selection, tile: int, slopes: Floats, width: int, values: Float
                 a = b = c = d = load(slopes, intercepts + output)
                 for slot in range(n_dense):
                     slope = load(slopes, slot * width + output)
-                    a = add_product(a, slope, load_spread(dense, row_a + slot))
-                    b = add_product(b, slope, load_spread(dense, row_b + slot))
-                    c = add_product(c, slope, load_spread(dense, row_c + slot))
-                    d = add_product(d, slope, load_spread(dense, row_d + slot))
+                    a += slope * load_spread(dense, row_a + slot)
+                    b += slope * load_spread(dense, row_b + slot)
+                    c += slope * load_spread(dense, row_c + slot)
+                    d += slope * load_spread(dense, row_d + slot)
                 at = place * width + output
                 store(values, at, a)
                 store(values, at + width, b)
                 store(values, at + 2 * width, c)
                 store(values, at + 3 * width, d)
                 output += LANES
-        place += ROWS_AT_ONCE
+        place += 4
     _add_entries(rows, tile, slopes, rows.entry_slots, values, rows.entry_places, width)
 
 
-@exact
+@borrowing
 def correlate(rows: Selection, tile: int, residuals: Floats, width: int, sums: Floats) -> None:
     """Add each column's product with the residuals to its sum."""
     dense, starts, first = rows.dense, rows.starts, tile * TILE_ROWS
@@ -77,12 +79,12 @@ def correlate(rows: Selection, tile: int, residuals: Floats, width: int, sums: F
                 at = first + place
                 row_a, row_b = starts[np.uintp(at)], starts[np.uintp(at + 1)]
                 row_c, row_d = starts[np.uintp(at + 2)], starts[np.uintp(at + 3)]
-                a = add_product(a, load_spread(residuals, place), load(dense, row_a + slot))
-                b = add_product(b, load_spread(residuals, place + 1), load(dense, row_b + slot))
-                c = add_product(c, load_spread(residuals, place + 2), load(dense, row_c + slot))
-                d = add_product(d, load_spread(residuals, place + 3), load(dense, row_d + slot))
-                place += ROWS_AT_ONCE
-            store(sums, slot, add(add(a, b), add(c, d)))
+                a += load_spread(residuals, place) * load(dense, row_a + slot)
+                b += load_spread(residuals, place + 1) * load(dense, row_b + slot)
+                c += load_spread(residuals, place + 2) * load(dense, row_c + slot)
+                d += load_spread(residuals, place + 3) * load(dense, row_d + slot)
+                place += 4
+            store(sums, slot, (a + b) + (c + d))
             slot += LANES
         else:
             output = 0
@@ -93,10 +95,10 @@ def correlate(rows: Selection, tile: int, residuals: Floats, width: int, sums: F
                 for place in range(n_rows):
                     cell = starts[np.uintp(first + place)] + slot
                     residual = load(residuals, place * width + output)
-                    a = add_product(a, residual, load_spread(dense, cell))
-                    b = add_product(b, residual, load_spread(dense, cell + 1))
-                    c = add_product(c, residual, load_spread(dense, cell + 2))
-                    d = add_product(d, residual, load_spread(dense, cell + 3))
+                    a += residual * load_spread(dense, cell)
+                    b += residual * load_spread(dense, cell + 1)
+                    c += residual * load_spread(dense, cell + 2)
+                    d += residual * load_spread(dense, cell + 3)
                 store(sums, at, a)
                 store(sums, at + width, b)
                 store(sums, at + 2 * width, c)
@@ -106,7 +108,7 @@ def correlate(rows: Selection, tile: int, residuals: Floats, width: int, sums: F
     _add_entries(rows, tile, residuals, rows.entry_places, sums, rows.entry_slots, width)
 
 
-@exact
+@borrowing
 def _add_entries(
     rows: Selection,
     tile: int,
@@ -124,5 +126,5 @@ def _add_entries(
             output = 0
             while output < width:
                 at, term = written * width + output, load(source, read * width + output)
-                store(target, at, add_product(load(target, at), spread(value), term))
+                store(target, at, load(target, at) + spread(value) * term)
                 output += LANES

@@ -10,17 +10,22 @@ import numpy as np
 from scipy.linalg import lapack
 
 from tenfold.core.arrays import Floats
-from tenfold.engines.jit import vectorized
+from tenfold.engines.logistic.inner import inner
+from tenfold.engines.logistic.vectors import dot
 
 
 class Basis(NamedTuple):
-    """A turned vector is `by_column @ mixing @ vector` in the table's own columns."""
+    """A turned vector is `by_column @ mixing @ vector` in the table's own columns.
+
+    Both matrices are kept flat.
+    """
 
     by_column: Floats
     mixing: Floats
+    n_rows: int
 
 
-UNTURNED = Basis(np.empty((0, 0)), np.empty((0, 0)))
+UNTURNED = Basis(np.empty(0), np.empty(0), 0)
 
 
 def turn(by_column: Floats, longest: float) -> tuple[Floats, Basis] | None:
@@ -33,35 +38,28 @@ def turn(by_column: Floats, longest: float) -> tuple[Floats, Basis] | None:
     turned, mixing = np.empty(factor.shape), np.zeros(factor.shape)
     turned[order] = factor
     mixing[order[:rank]] = lapack.dtrtri(factor[:rank], lower=True)[0].T
-    return turned, Basis(by_column, mixing)
+    return turned, Basis(by_column.ravel(), mixing.ravel(), len(mixing))
 
 
-@vectorized
+@inner
 def is_flat(basis: Basis, gradient: Floats, n_outputs: int, n_columns: int, tol: float) -> bool:
     """Whether the gradient is within `tol` for every intercept and every column of the table."""
-    by_column, mixing = basis
-    if not len(by_column):
+    by_column, mixing, n_rows = basis
+    if not n_rows:
         for index in range(len(gradient)):  # noqa: SIM110
             if not abs(gradient[index]) <= tol:
                 return False
         return True
-    shares = np.empty(len(mixing), np.float64)
+    shares, n_own = np.empty(n_rows, np.float64), len(by_column) // n_rows
     for output in range(n_outputs):
-        first, squares = np.uintp(output * (n_columns + 1)), 0.0
-        for column in range(np.uintp(n_columns)):
-            squares += gradient[first + column] * gradient[first + column]
+        first = output * (n_columns + 1)
         # Turning keeps a vector's length, which settles all but the last few steps.
-        if not (abs(gradient[first + np.uintp(n_columns)]) <= tol and squares <= len(by_column) * tol * tol):
+        is_short = dot(gradient, first, gradient, first, n_columns) <= n_own * tol * tol
+        if not (is_short and abs(gradient[first + n_columns]) <= tol):
             return False
-        for row in range(len(mixing)):
-            share = 0.0
-            for column in range(np.uintp(n_columns)):
-                share += mixing[row, column] * gradient[first + column]
-            shares[row] = share
-        for own in range(len(by_column)):
-            entry = 0.0
-            for row in range(len(shares)):
-                entry += by_column[own, row] * shares[row]
-            if not abs(entry) <= tol:
+        for row in range(n_rows):
+            shares[row] = dot(mixing, row * n_columns, gradient, first, n_columns)
+        for column in range(n_own):
+            if not abs(dot(by_column, column * n_rows, shares, np.intp(0), n_rows)) <= tol:
                 return False
     return True

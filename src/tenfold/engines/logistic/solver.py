@@ -4,22 +4,28 @@ Every fit starts from zero, so it cannot have seen a test row, and stops where s
 """
 
 from collections.abc import Mapping
+from contextlib import suppress
+from functools import cached_property
+from threading import Lock
 from typing import Any, ClassVar
 
 import numpy as np
 from scipy.special import expit, softmax
 
-from tenfold.core.arrays import Floats, Ints
+from tenfold.core.arrays import Floats, Ints, Mask
 from tenfold.core.predictions import RESPONSES
 from tenfold.engines import parameters as allow
+from tenfold.engines.logistic.curvature import Surface
+from tenfold.engines.logistic.left_out import LeftOutLabels, LeftOutValues
 from tenfold.engines.logistic.retrace import Retracer
 from tenfold.engines.solver import Responses, Solver
-from tenfold.engines.table import Declined, Fold
+from tenfold.engines.table import Declined, Fold, LeftOut
 
 
 class LogisticSolver(Solver):
     name = "logistic"
     responses = frozenset(RESPONSES)
+    left_out_at_once = 256
     supported: ClassVar[Mapping[str, allow.Check]] = {
         "C": allow.positive,
         "alpha": allow.positive,
@@ -44,6 +50,7 @@ class LogisticSolver(Solver):
 
     def prepare(self, whole: Fold) -> None:
         self._retracer = Retracer(self.estimator, self.table, whole)
+        self._whole, self._lock = whole, Lock()
 
     def solve(self, fold: Fold) -> Responses:
         labels, seen = self.table.target, fold.seen
@@ -57,6 +64,36 @@ class LogisticSolver(Solver):
         scaling = None if columns is None else (columns.shift, columns.factor)
         fit = self._retracer.fit(labels, len(seen), weights, scaling, fold.rows)
         return self._responses(fit.values, seen)
+
+    def solve_left_out(self, left_out: LeftOut) -> tuple[Responses, Mask]:
+        with self._lock:
+            shortcut = self._shortcut
+        if shortcut is None:
+            raise Declined("each row needs a descent of its own")
+        found, is_solved = shortcut.solve(left_out)
+        if isinstance(shortcut, LeftOutLabels):
+            return {"predict": found}, is_solved
+        return self._responses(found, self._whole.seen), is_solved
+
+    @cached_property
+    def _shortcut(self) -> LeftOutLabels | LeftOutValues | None:
+        whole, n_columns = self._whole, self.table.matrix.shape[1]
+        shift, factor = np.zeros(n_columns), np.ones(n_columns)
+        if whole.columns is not None:
+            shift, factor = whole.columns.shift, whole.columns.factor
+        is_balanced = self.estimator.class_weight == "balanced"
+        with suppress(Declined):
+            weights = self._weights(whole)
+            # Leaving out a class's only weighted row would send its intercept to infinity.
+            if np.bincount(self.table.target, weights > 0, minlength=2).min() < 2:
+                return None
+            surface = Surface(self.table, weights, shift, factor, self._retracer.fit_intercept)
+            if self.wanted == {"predict"}:
+                balanced_from = whole.weights() if is_balanced else None
+                return LeftOutLabels(self._retracer, surface, balanced_from)
+            if not is_balanced:
+                return LeftOutValues(self._retracer, surface)
+        return None
 
     def _weights(self, fold: Fold) -> Floats:
         labels, weights = self.table.target, fold.weights()
