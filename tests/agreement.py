@@ -1,6 +1,7 @@
 """Awkward seeded tables, and a fast engine's fits beside those of `refit`."""
 
 import numpy as np
+from sklearn.base import is_regressor
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import KFold, LeaveOneOut, ShuffleSplit
 
@@ -57,7 +58,9 @@ def mixed_resamples(X, y, seed):
 
 
 def make_job(estimator, X, y, responses, fit_params=None, on_train=False):
-    classes, codes = encode("y", np.asarray(y))
+    classes, codes = (
+        (None, np.asarray(y, float)) if is_regressor(estimator) else encode("y", np.asarray(y))
+    )
     request = Request(frozenset(responses), on_train=on_train)
     return Job(Model(estimator, fit_params or {}), Dataset(X, y, codes, classes), request)
 

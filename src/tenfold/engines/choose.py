@@ -10,7 +10,15 @@ import numpy as np
 from joblib import cpu_count, effective_n_jobs
 from scipy import sparse
 from sklearn.base import is_classifier
-from sklearn.linear_model import LogisticRegression
+from sklearn.compose import TransformedTargetRegressor
+from sklearn.linear_model import (
+    ElasticNet,
+    Lasso,
+    LinearRegression,
+    LogisticRegression,
+    Ridge,
+    RidgeClassifier,
+)
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import StandardScaler
@@ -26,10 +34,16 @@ from tenfold.engines.table import Declined, Table, classes_of
 
 # Exact classes only: a subclass may do anything. A family is imported when it is first needed.
 _FAMILIES = {
-    LogisticRegression: ("logistic", "LogisticSolver"),
-    DecisionTreeClassifier: ("tree", "TreeSolver"),
-    KNeighborsClassifier: ("neighbors", "NeighborsSolver"),
-    SVC: ("svm", "SvmSolver"),
+    LinearRegression: ("linear.ridge", "LeastSquaresSolver"),
+    Ridge: ("linear.ridge", "RidgeSolver"),
+    RidgeClassifier: ("linear.ridge", "RidgeClassifierSolver"),
+    Lasso: ("linear.lasso", "LassoSolver"),
+    ElasticNet: ("linear.lasso", "LassoSolver"),
+    TransformedTargetRegressor: ("linear.lasso", "ScaledTargetSolver"),
+    LogisticRegression: ("logistic.solver", "LogisticSolver"),
+    DecisionTreeClassifier: ("tree.solver", "TreeSolver"),
+    KNeighborsClassifier: ("neighbors.solver", "NeighborsSolver"),
+    SVC: ("svm.solver", "SvmSolver"),
 }
 
 
@@ -72,8 +86,8 @@ def fast_engine(job: Job, n_jobs: int | None) -> Engine:
         from tenfold.engines.fast import FastEngine, SharedWork
         from tenfold.engines.stage import Stage
 
-        package, solver_name = _FAMILIES[type(final)]
-        family = getattr(import_module(f"tenfold.engines.{package}.solver"), solver_name)
+        module, solver_name = _FAMILIES[type(final)]
+        family = getattr(import_module(f"tenfold.engines.{module}"), solver_name)
     family.check(final)
     if missing := request.responses - family.responses:
         raise Declined(f"{type(final).__name__} has no {min(missing)}")

@@ -1,6 +1,6 @@
 """What a solver is given: one checked numeric table, and a view of it for each resample."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -131,3 +131,7 @@ class LeftOut:
 
     rows: Ints
     columns: Columns | None
+
+    def part(self, span: slice) -> "LeftOut":
+        columns = self.columns and replace(self.columns, terms=self.columns.terms[:, span])
+        return LeftOut(self.rows[span], columns)

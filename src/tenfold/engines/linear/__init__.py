@@ -1,0 +1,1 @@
+"""The fast engines for least squares, ridge, lasso and elastic net."""

@@ -1,0 +1,61 @@
+"""Positive definite systems, many at a time, with a measure of how well each is determined."""
+
+import math
+
+import numpy as np
+
+from tenfold.core.arrays import Floats, Mask
+from tenfold.engines.jit import vectorized, vectorized_inline
+
+# From here on, SciPy may warn that a system is ill-conditioned.
+_WIDEST_RANGE = 1e14
+
+
+@vectorized
+def solve_positive(
+    systems: Floats, size: int, penalty: float, least_pivot: float, is_sound: Mask
+) -> Floats:
+    """Solve each leading block, with `penalty` on its diagonal, for each of the rows below it.
+
+    The blocks are overwritten. A system is unsound if a pivot is under `least_pivot` of its entry.
+    """
+    solutions = np.empty((len(systems), systems.shape[1] - size, size))
+    for fit in range(len(systems)):
+        system = systems[fit]
+        is_sound[fit] &= _eliminate(system, size, penalty, least_pivot)
+        for target in range(solutions.shape[1]):
+            rest = system[size + target]
+            for column in range(size - 1, -1, -1):
+                value = solutions[fit, target, column] = rest[column] / system[column, column]
+                for earlier in range(column):
+                    rest[earlier] -= value * system[column, earlier]
+    return solutions
+
+
+@vectorized_inline
+def _eliminate(system: Floats, size: int, penalty: float, least_pivot: float) -> bool:
+    """Cholesky's factor, four rows at a time. For the rows below it, that is the forward solve."""
+    last, smallest, largest = len(system) - 1, math.inf, 0.0
+    for first in range(0, last + 1, 4):
+        a, b = system[first], system[min(first + 1, last)]
+        c, d = system[min(first + 2, last)], system[min(first + 3, last)]
+        for column in range(min(first + 4, size)):
+            done = system[column]
+            left_a, left_b, left_c, left_d = a[column], b[column], c[column], d[column]
+            for earlier in range(column):
+                left_a -= a[earlier] * done[earlier]
+                left_b -= b[earlier] * done[earlier]
+                left_c -= c[earlier] * done[earlier]
+                left_d -= d[earlier] * done[earlier]
+            root = done[column]
+            if column >= first:
+                pivot = (left_a, left_b, left_c, left_d)[column - first] + penalty
+                if not pivot > least_pivot * (root + penalty):
+                    return False
+                smallest, largest = min(smallest, pivot), max(largest, root + penalty)
+                root = math.sqrt(pivot)
+            share = 1 / root
+            a[column], b[column] = left_a * share, left_b * share
+            c[column], d[column] = left_c * share, left_d * share
+            done[column] = root
+    return largest < _WIDEST_RANGE * smallest

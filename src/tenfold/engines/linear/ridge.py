@@ -1,0 +1,165 @@
+"""Ridge, its classifier and least squares: one linear system each, and leave-one-out from one."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from functools import cached_property
+from typing import ClassVar
+
+import numpy as np
+
+from tenfold.core.arrays import Floats, Mask
+from tenfold.engines import parameters as allow
+from tenfold.engines.linear.cholesky import solve_positive
+from tenfold.engines.linear.solver import LinearSolver
+from tenfold.engines.linear.tall import Normal
+from tenfold.engines.linear.wide import Sample, Wide
+from tenfold.engines.solver import Responses
+from tenfold.engines.table import Declined, Fold, LeftOut
+
+# A smaller pivot leaves the fit, ours or scikit-learn's, under seven good digits; three in float32.
+_LEAST_PIVOT, _LEAST_PIVOT_IF_SINGLE = 1e-9, 1e-4
+# As shares of the largest eigenvalue: what rounding makes of zero, and what is well clear of that.
+_NULL, _CLEAR_OF_NULL, _CLEAR_IF_SINGLE = 1e-13, 1e-10, 1e-7
+_MOST_CLASSES, _MOST_TARGET_CELLS = 1000, 50_000_000
+_TIED_SCORES = 1e-10
+
+
+class RidgeSolver(LinearSolver):
+    name = "ridge"
+    supported: ClassVar[Mapping[str, allow.Check]] = {
+        **LinearSolver.supported,
+        "alpha": allow.positive,
+        "solver": allow.one_of("cholesky", "svd"),
+        "tol": allow.number(0),
+        "max_iter": allow.whole(1),
+        "random_state": allow.random_state,
+    }
+    unsound = "the columns are so nearly dependent that the fit rests on rounding"
+    # The closed form divides by one less a row's leverage.
+    most_leverage: ClassVar[float] = 1 - 1e-5
+
+    def solve_systems(self, systems: Floats, size: int, is_sound: Mask) -> Floats:
+        """As `solve_positive`, with this model's penalty."""
+        return solve_positive(systems, size, float(self.estimator.alpha), self._pivot, is_sound)
+
+    def fit_tall(self, normal: Normal, fits: Fold | LeftOut) -> Floats:
+        return self.solve_systems(normal.squares, self.n_columns, normal.is_sound)
+
+    def fit_wide(self, form: Wide, sample: Sample, fold: Fold, is_sound: Mask) -> Floats:
+        products = form.products(sample, fold.columns)
+        square = products[sample.rows] * sample.roots[:, None]
+        duals = self._solve_one(square, sample.targets, is_sound)
+        return products[fold.rows] @ duals.T + sample.levels
+
+    def solve_left_out(self, left_out: LeftOut) -> tuple[Responses, Mask]:
+        if left_out.columns is not None or self.is_reweighted:
+            return super().solve_left_out(left_out)
+        if self._closed_form is None:
+            raise Declined
+        values, is_solved = self._closed_form
+        return self.respond(values[left_out.rows], self.whole), is_solved[left_out.rows]
+
+    @property
+    def _pivot(self) -> float:
+        return _LEAST_PIVOT_IF_SINGLE if self.table.single else _LEAST_PIVOT
+
+    def _solve_one(self, square: Floats, right_sides: Floats, is_sound: Mask) -> Floats:
+        system = np.ascontiguousarray(np.concatenate([square, right_sides]))
+        return self.solve_systems(system[None], len(square), is_sound)[0]
+
+    @cached_property
+    def _closed_form(self) -> tuple[Floats, Mask] | None:
+        """Without its row, a residual grows by one over one less the row's leverage."""
+        form, weights, is_sound = self.form, self.whole_weights, np.ones(1, dtype=bool)
+        leverages = weights * (self.has_intercept / weights.sum())
+        everywhere = replace(self.whole, rows=np.arange(self.n_rows))
+        with np.errstate(all="ignore"):
+            if isinstance(form, Wide):
+                sample = form.sample(weights)
+                square = form.products(sample, None)[sample.rows] * sample.roots[:, None]
+                leverages[sample.rows] += self._solve_one(square, square, is_sound).diagonal()
+                fitted = self.fit_wide(form, sample, everywhere, is_sound)
+            else:
+                normal, size = form.of_fold(everywhere, weights, False), self.n_columns
+                square, with_targets = np.vsplit(normal.squares[0, :, :size], [size])
+                right_sides = np.vstack([np.eye(size), with_targets])
+                inverse, slopes = np.vsplit(self._solve_one(square, right_sides, is_sound), [size])
+                fitted = form.predict(normal, slopes[None], everywhere.rows)
+                for first in range(0, self.n_rows, self.left_out_at_once):
+                    rows = slice(first, first + self.left_out_at_once)
+                    gaps = self.table.matrix[rows] - normal.centres
+                    leverages[rows] += weights[rows] * np.einsum("ij,ij->i", gaps @ inverse, gaps)
+            values = self.targets - (self.targets - fitted) / (1 - leverages[:, None])
+        return (values, leverages < self.most_leverage) if is_sound[0] else None
+
+
+class RidgeClassifierSolver(RidgeSolver):
+    responses = frozenset({"predict", "decision_function"})
+    supported: ClassVar[Mapping[str, allow.Check]] = {
+        **RidgeSolver.supported,
+        "class_weight": allow.class_weight,
+    }
+
+    def make_targets(self) -> Floats:
+        n_classes = len(self.table.classes)
+        if n_classes > min(_MOST_CLASSES, _MOST_TARGET_CELLS / self.n_rows):
+            raise Declined("there are too many classes to keep a column for each")
+        scored = np.arange(n_classes == 2, n_classes)
+        return np.where(self.table.target[:, None] == scored, 1.0, -1.0)
+
+    def weigh(self, fold: Fold) -> Floats:
+        if len(fold.seen) < 2:
+            raise Declined("the training rows have one class")
+        weights = super().weigh(fold)
+        if self.estimator.class_weight:
+            weights *= self.class_factors(fold, fold.class_counts)[self.table.target]
+            if not weights.any():
+                raise Declined("the training rows have no weight")
+        return weights
+
+    @property
+    def is_reweighted(self) -> bool:
+        return self.estimator.class_weight == "balanced"
+
+    def respond(self, values: Floats, fold: Fold) -> Responses:
+        seen = fold.seen
+        if len(seen) == 2:
+            values = values[:, seen[1] if values.shape[1] > 1 else 0]
+            winners, leads = (values > 0).astype(np.intp), np.abs(values)
+        else:
+            values = values[:, seen]
+            winners, leads = values.argmax(axis=1), np.diff(np.sort(values)[:, -2:])
+        if (leads < _TIED_SCORES).any():
+            raise Declined("classes tie but for rounding")
+        values = values.astype(np.float32) if self.table.single else values
+        return {"predict": seen[winners], "decision_function": values}
+
+
+class LeastSquaresSolver(RidgeSolver):
+    name = "linear"
+    supported: ClassVar[Mapping[str, allow.Check]] = {
+        **LinearSolver.supported,
+        "tol": allow.number(0),
+        "n_jobs": allow.either(allow.whole(1), allow.whole(-1024, -1)),
+    }
+    # Leaving out such a row at most halves an eigenvalue, so the rank that is found stays.
+    most_leverage = 0.5
+
+    def solve_systems(self, systems: Floats, size: int, is_sound: Mask) -> Floats:
+        """The shortest solution, where every direction is clearly kept or clearly null."""
+        squares = systems[:, :size, :size]
+        squares[~is_sound] = 0
+        values, vectors = np.linalg.eigh(squares)
+        largest, cut = values[:, -1:], float(self.estimator.tol) ** 2
+        is_null = values <= min(_NULL, cut / 2) * largest
+        smallest = np.where(is_null, largest, values).min(axis=1)
+        is_deficient = is_null[:, 0]
+        floor = np.where(is_deficient, _CLEAR_OF_NULL, _NULL)
+        if self.table.single:
+            floor = np.where(is_deficient, np.inf, _CLEAR_IF_SINGLE)
+        is_sound &= smallest / np.maximum(floor, 2 * cut) > largest[:, 0]
+        if is_deficient.any():
+            # The right sides have no part in the null space, so filling it changes no solution.
+            nulls = vectors * is_null[:, None]
+            squares += smallest[:, None, None] * (nulls @ nulls.transpose(0, 2, 1))
+        return solve_positive(systems, size, 0.0, self._pivot, is_sound)
