@@ -25,15 +25,17 @@ class Model:
 class Request:
     """The responses wanted on the test rows, and on the training rows too if `on_train`.
 
-    `scorers` are called as `scorer(fitted, X, y, weights)`, so only `refit` can serve them.
+    `scorers` are called as `scorer(fitted, X, y, weights)`, so only `refit` can serve them. With
+    `joins_left_out`, consecutive leave-one-out resamples may come back as one fit of their rows.
     """
 
     responses: frozenset[Response]
     scorers: Mapping[str, Callable[..., float]] = field(default_factory=dict)
     on_train: bool = False
+    joins_left_out: bool = False
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Predictions:
     """One fitted model's responses on some rows.
 
@@ -80,7 +82,7 @@ def as_one(parts: Sequence[Predictions], n_classes: int) -> Predictions:
     return Predictions(rows, np.arange(n_classes) if n_classes else None, responses)
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Fit:
     """The outcome of one resample: predictions, or the `error` that prevented them."""
 

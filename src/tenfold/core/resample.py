@@ -7,7 +7,8 @@ import numpy as np
 from tenfold.core.arrays import Ints
 
 
-@dataclass(frozen=True, slots=True)
+# Not frozen, which would triple the cost of making one for each row of a table.
+@dataclass(slots=True)
 class Resample:
     """Ordered training rows, which may repeat, and test rows.
 

@@ -67,11 +67,17 @@ def count_threads(n_jobs: int | None) -> int:
     return int(limit) if limit.isdecimal() and int(limit) else int(cpu_count())
 
 
+def find_family(estimator: Any) -> tuple[str, str]:
+    """The module and the name of the solver for a model's final step."""
+    if (kind := type(_unpack(estimator)[2])) not in _FAMILIES:
+        raise Declined(f"there is no fast engine for {kind.__name__}")
+    return _FAMILIES[kind]
+
+
 def fast_engine(job: Job, n_jobs: int | None) -> Engine:
     """Raises `Declined`, with the reason, where only `refit` can give scikit-learn's numbers."""
     steps, final_prefix, final = _unpack(job.model.estimator)
-    if type(final) not in _FAMILIES:
-        raise Declined(f"there is no fast engine for {type(final).__name__}")
+    module, solver_name = find_family(job.model.estimator)
     data, request = job.data, job.request
     if data.target is None or (data.classes is not None) != is_classifier(final):
         raise Declined(f"y is not one column of the values that {type(final).__name__} predicts")
@@ -86,7 +92,6 @@ def fast_engine(job: Job, n_jobs: int | None) -> Engine:
         from tenfold.engines.fast import FastEngine, SharedWork
         from tenfold.engines.stage import Stage
 
-        module, solver_name = _FAMILIES[type(final)]
         family = getattr(import_module(f"tenfold.engines.{module}"), solver_name)
     family.check(final)
     if missing := request.responses - family.responses:
@@ -115,7 +120,7 @@ def fast_engine(job: Job, n_jobs: int | None) -> Engine:
 
 def _unpack(estimator: Any) -> tuple[list[tuple[str, Any]], str, Any]:
     """The transformers, the prefix of the final estimator's fit arguments, and that estimator."""
-    if type(estimator) is not Pipeline or estimator.verbose:
+    if type(estimator) is not Pipeline or estimator.verbose or not estimator.steps:
         return [], "", estimator
     if len(dict(estimator.steps)) < len(estimator.steps):
         raise Declined("the pipeline's steps share a name")

@@ -3,7 +3,7 @@
 from collections.abc import Generator, Iterator, Sequence
 from contextlib import closing
 from dataclasses import replace
-from itertools import chain
+from itertools import chain, pairwise
 from time import perf_counter
 from typing import Any
 
@@ -74,28 +74,37 @@ class SharedWork:
         is_offered = self.solver.left_out_at_once > 0 and not self._request.on_train
         return is_offered and all(one.drawn is None and len(one.test) == 1 for one in batch)
 
-    def fit_left_out(self, batch: Sequence[Resample]) -> list[Fit | None]:
-        """The fits of leave-one-out resamples, with None for those that need `fit`."""
+    def fit_left_out(self, batch: Sequence[Resample]) -> Sequence[Fit | Resample]:
+        """The fits of leave-one-out resamples, in order. One that needs `fit` stands for itself."""
         started, table = perf_counter(), self.solver.table
-        fits: list[Fit | None] = [None] * len(batch)
         rows = np.concatenate([resample.test for resample in batch])
         places = np.arange(len(rows))
         if self._all_classes is not None:
             places = places[table.class_sizes[table.target[rows]] > 1]
         columns, suits = self._stage.learn_left_out(rows[places])
         if not len(places := places[suits]):
-            return fits
+            return batch
         try:
             responses, is_solved = self.solver.solve_left_out(LeftOut(rows[places], columns))
         except Declined:
-            return fits
-        names, seconds = list(self.solver.wanted), (perf_counter() - started) / len(batch)
-        by_row = (responses[name][is_solved, None] for name in names)
-        for place, *values in zip(places[is_solved].tolist(), *by_row, strict=True):
-            found = dict(zip(names, values, strict=True))
-            test = Predictions(batch[place].test, self._all_classes, found)
-            fits[place] = Fit(self.solver.name, seconds, test)
-        return fits
+            return batch
+        if not len(places := places[is_solved]):
+            return batch
+        responses = {name: responses[name][is_solved] for name in self.solver.wanted}
+        solved = Predictions(rows[places], self._all_classes, responses)
+        seconds = (perf_counter() - started) / len(places)
+
+        cuts = list(range(len(places) + 1))
+        if self._request.joins_left_out:
+            cuts = [0, *(np.flatnonzero(np.diff(places) > 1) + 1).tolist(), len(places)]
+        outcomes: list[Fit | Resample] = []
+        done, positions = 0, places.tolist()
+        for first, end in pairwise(cuts):
+            outcomes += batch[done : positions[first]]
+            part = solved.part(slice(first, end))
+            outcomes.append(Fit(self.solver.name, seconds * (end - first), part))
+            done = positions[end - 1] + 1
+        return [*outcomes, *batch[done:]]
 
 
 class FastEngine:
@@ -118,12 +127,12 @@ class FastEngine:
             return
         size = work.solver.left_out_at_once
         blocks = [batch[first : first + size] for first in range(0, len(batch), size)]
-        fits = list(chain.from_iterable(map_threads(work.fit_left_out, blocks, self._n_threads)))
-        unsolved = [resample for resample, fit in zip(batch, fits, strict=True) if fit is None]
+        found = list(chain.from_iterable(map_threads(work.fit_left_out, blocks, self._n_threads)))
+        unsolved = [outcome for outcome in found if isinstance(outcome, Resample)]
         self._ever_solved |= len(unsolved) < len(batch)
         with closing(self._one_by_one(unsolved)) as others:
-            for fit in fits:
-                yield fit or next(others)
+            for outcome in found:
+                yield outcome if isinstance(outcome, Fit) else next(others)
 
     def _one_by_one(self, batch: Sequence[Resample]) -> Generator[Fit, None, None]:
         solver = self._work.solver
@@ -142,6 +151,8 @@ class FastEngine:
                     break
         if self._refit.why is not None:
             yield from self._refit.run(batch)
+            return
+        if not waiting:
             return
         pairs = zip(batch[len(batch) - len(waiting) :], waiting, strict=True)
         declined = [resample for resample, outcome in pairs if isinstance(outcome, Declined)]

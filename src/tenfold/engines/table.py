@@ -9,8 +9,6 @@ from tenfold.core.arrays import Array, Floats, Ints, Mask
 from tenfold.core.dataset import Dataset
 from tenfold.core.resample import Resample
 
-_ROWS_SAMPLED = 255
-
 
 class Declined(Exception):
     """A fast engine cannot promise scikit-learn's answer here. The message says why."""
@@ -51,8 +49,8 @@ def classes_of(data: Dataset) -> Array:
     return np.empty(0) if data.classes is None else data.classes
 
 
-def central_values(matrix: Floats) -> Floats:
-    sample = matrix[:: max(1, len(matrix) // _ROWS_SAMPLED)]
+def central_values(matrix: Floats, n_sampled: int = 255) -> Floats:
+    sample = matrix[:: max(1, len(matrix) // n_sampled)]
     return np.sort(sample, axis=0)[len(sample) // 2]
 
 

@@ -16,18 +16,24 @@ Found = TypeVar("Found")
 class Batch:
     """Arrays with an entry per predicted row, and totals with a row per resample.
 
-    `positive` is the position of the class that binary metrics look at.
+    `positive` is the position of the class that binary metrics look at. With `by_row`, each row is
+    a resample of its own.
     """
 
-    def __init__(self, parts: Sequence[Predictions], data: Dataset, positive: int) -> None:
+    def __init__(
+        self, parts: Sequence[Predictions], data: Dataset, positive: int, by_row: bool = False
+    ) -> None:
         assert data.target is not None
         self.rows = rows = np.concatenate([part.rows for part in parts])
         self.parts = parts
         self.positive = positive
         self._found: dict[Hashable, Any] = {}
         self.n_classes = data.n_classes
-        self.sizes: Ints = np.array([len(part.rows) for part in parts])
+        self.sizes: Ints = (
+            np.ones_like(rows) if by_row else np.array([len(part.rows) for part in parts])
+        )
         self.starts: Ints = np.cumsum(self.sizes) - self.sizes
+        self._is_weighted = data.weights is not None
         self.all_truth: Array = data.target
         self.truth: Array = data.target[rows]
         self.weights: Floats = np.ones(len(rows)) if data.weights is None else data.weights[rows]
@@ -43,7 +49,9 @@ class Batch:
 
     def total(self, values: Array) -> Floats:
         """Each resample's weighted sum."""
-        return np.add.reduceat(values * self.weights, self.starts)
+        return np.add.reduceat(
+            values * self.weights if self._is_weighted else values, self.starts, dtype=np.float64
+        )
 
     def mean(self, values: Array) -> Floats:
         return self.total(values) / self.total_weight
@@ -90,7 +98,7 @@ class Batch:
 
     def by_class(self, labels: Ints, weights: Floats | None = None) -> Floats:
         """The weight, or count, of each label in each resample."""
-        n_parts = len(self.parts)
+        n_parts = len(self.sizes)
         cells = self.spread(np.arange(n_parts) * self.n_classes) + labels
         totals = np.bincount(cells, weights=weights, minlength=n_parts * self.n_classes)
         return totals.reshape(n_parts, self.n_classes).astype(np.float64, copy=False)

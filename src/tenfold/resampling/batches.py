@@ -12,6 +12,7 @@ from tenfold.core.arrays import Ints
 from tenfold.core.dataset import Dataset
 from tenfold.core.errors import InputError
 from tenfold.core.resample import Resample
+from tenfold.resampling.bootstrap import BootstrapSplit
 
 _NUMBERS_PER_BATCH = 16_000_000
 _MOST_PER_BATCH = 1024
@@ -24,7 +25,11 @@ def resamples(splitter: Any, data: Dataset, groups: Any = None) -> Iterator[Resa
     if type(splitter) is LeaveOneOut and n_rows > 1:
         yield from map(partial(Resample, n_rows), np.arange(n_rows)[:, None])
         return
+    is_ours = type(splitter) is BootstrapSplit
     for train, test in splitter.split(data.X, data.y, groups=groups):
+        if is_ours:
+            yield Resample(n_rows, test, train)
+            continue
         yield Resample(n_rows, _rows("test", test, n_rows), _rows("training", train, n_rows))
 
 

@@ -80,11 +80,12 @@ class BootstrapSplit(BaseCrossValidator):
         most_tested = _size_in_rows("test_size", self.test_size, n_rows, rounding=1e-9)
         quotas = _apportion(max(1, round(n_train * units.count / n_rows)), units.stratum_sizes)
         rng = np.random.default_rng(check_random_state(self.random_state).randint(2**31 - 1))
+        everyone = np.ones(units.count, dtype=bool)
 
         for _ in range(self.n_splits):
             for _ in range(_MOST_ATTEMPTS):
                 drawn = units.draw(quotas, rng)
-                left_out = np.ones(units.count, dtype=bool)
+                left_out = everyone.copy()
                 left_out[drawn] = False
                 tested = units.thin(left_out, most_tested, rng)
                 if len(tested):
@@ -115,7 +116,7 @@ class _Units:
 
     def draw(self, quotas: Ints, rng: np.random.Generator) -> Ints:
         if self.strata is None:
-            return rng.integers(self.count, size=quotas[0], dtype=np.intp)
+            return rng.integers(self.count, size=int(quotas[0]), dtype=np.intp)
         ends = np.cumsum(self.stratum_sizes)
         places = [
             rng.integers(end - size, end, size=quota)
@@ -126,7 +127,7 @@ class _Units:
 
     def thin(self, left_out: Mask, most_rows: int, rng: np.random.Generator) -> Ints:
         """A random choice of the units left out, with at most this many rows in all."""
-        units = np.flatnonzero(left_out)
+        (units,) = left_out.nonzero()
         if (len(units) if self.sizes is None else self.sizes[units].sum()) <= most_rows:
             return units
         units = rng.permutation(units)

@@ -17,7 +17,7 @@ from tenfold.core.arrays import Floats
 from tenfold.core.dataset import Dataset
 from tenfold.core.predictions import Fit, Model, Request
 from tenfold.core.resample import Resample
-from tenfold.engines.choose import count_threads, fast_engine
+from tenfold.engines.choose import count_threads, fast_engine, find_family
 from tenfold.engines.refit import Job
 from tenfold.engines.table import Declined
 from tenfold.resampling.batches import batches, resamples
@@ -43,7 +43,7 @@ class Call:
         pre_dispatch: Any,
     ) -> None:
         self.estimator, self.X, self.y = estimator, X, y
-        self._leaves_one_out = type(cv) is model_selection.LeaveOneOut
+        self.leaves_one_out = type(cv) is model_selection.LeaveOneOut
         self._options = {
             "groups": groups,
             "cv": list(cv) if isinstance(cv, Iterator) else cv,
@@ -71,6 +71,7 @@ class Call:
         return function(self.estimator, self.X, self.y, **self._options, **more)
 
     def dataset(self) -> Dataset:
+        find_family(self.estimator)
         n_jobs, params = self._options["n_jobs"], self._options["params"]
         if (
             self._options["verbose"]
@@ -82,7 +83,7 @@ class Call:
         try:
             X, y = indexable(self.X, self.y)
             # scikit-learn warns of groups that a splitter ignores.
-            if np.ndim(y) != 1 or (self._leaves_one_out and self._options["groups"] is not None):
+            if np.ndim(y) != 1 or (self.leaves_one_out and self._options["groups"] is not None):
                 raise Declined
             if not is_classifier(self.estimator):
                 return Dataset(X, y, _numbers(y))
@@ -112,9 +113,8 @@ class Call:
             raise Declined
         splitter = model_selection.check_cv(cv, data.y, classifier=data.classes is not None)
         stream = resamples(splitter, data, self._options["groups"])
-        single_rows = self._leaves_one_out and not request.on_train
         try:
-            for batch in batches(stream, data, count_threads(n_jobs), single_rows):
+            for batch in batches(stream, data, count_threads(n_jobs), request.joins_left_out):
                 fits = list(engine.run(batch))
                 if any(fit.error is not None for fit in fits):
                     raise Declined

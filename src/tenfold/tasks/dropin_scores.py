@@ -15,6 +15,8 @@ from tenfold.metrics.builtin import METRICS
 from tenfold.metrics.scorers import offered_by
 from tenfold.metrics.scoring import Scoring
 
+_SCORER_NAMES = frozenset(get_scorer_names())
+
 
 def exact_scoring(scoring: Any, estimator: Any, data: Dataset) -> Scoring:
     """The scorers under scikit-learn's names for them. Anything irregular is declined."""
@@ -28,7 +30,7 @@ def exact_scoring(scoring: Any, estimator: Any, data: Dataset) -> Scoring:
         scoring = {"score": usual if scoring is None else scoring}
     chosen = {}
     for name, scorer in scoring.items():
-        is_scorer = scorer in get_scorer_names() if isinstance(scorer, str) else callable(scorer)
+        is_scorer = scorer in _SCORER_NAMES if isinstance(scorer, str) else callable(scorer)
         if not (isinstance(name, str) and is_scorer):
             raise Declined
         chosen[name] = scorer if _built_in_agrees(scorer, data.classes) else get_scorer(scorer)
@@ -38,16 +40,22 @@ def exact_scoring(scoring: Any, estimator: Any, data: Dataset) -> Scoring:
     return scorers
 
 
-def exact_scores(scorers: Scoring, parts: Sequence[Predictions]) -> dict[str, Floats]:
+def exact_scores(scorers: Scoring, parts: Sequence[Predictions], by_row: bool) -> dict[str, Floats]:
     """Where a score is undefined or a class is absent, scikit-learn's own scorer decides."""
-    batch = scorers.batch(parts)
+    batch = Batch(parts, scorers.data, scorers.positive, by_row)
     scores = {}
     for name in scorers.names:
         metric = scorers.builtin.get(name)
-        values = metric.score(batch) if metric else np.full(len(parts), np.nan)
-        if metric and batch.n_classes and metric is not METRICS["accuracy"]:
-            values[~_has_every_class(batch, scorers.reads[name] == "predict")] = np.nan
-        for index in np.flatnonzero(np.isnan(values)).tolist():
+        needs_classes = batch.n_classes and metric is not METRICS["accuracy"]
+        values = np.full(len(batch.sizes), np.nan)
+        if metric and not needs_classes:
+            values = metric.score(batch)
+        elif metric and not by_row:
+            is_complete = _has_every_class(batch, scorers.reads[name] == "predict")
+            values[is_complete] = metric.score(batch)[is_complete]
+        if (undefined := np.flatnonzero(np.isnan(values)).tolist()) and len(parts) < len(values):
+            parts = [one.part(slice(at, at + 1)) for one in parts for at in range(len(one.rows))]
+        for index in undefined:
             try:
                 values[index] = scorers.replay(name, parts[index])
             except Exception as error:

@@ -117,13 +117,17 @@ def _validate_fast(
     columns: dict[str, list[Floats]] = {"fit_time": [], "score_time": []}
     columns |= {f"{side}_{name}": [] for name in scorers.names for side in sides}
     kept: list[Resample] = []
-    for batch, fits in call.fits(data, replace(scorers.request, on_train=bool(on_train))):
+    by_row = call.leaves_one_out and not on_train
+    request = replace(scorers.request, on_train=bool(on_train), joins_left_out=by_row)
+    for batch, fits in call.fits(data, request):
         started = perf_counter()
         for side in sides:
-            for name, values in exact_scores(scorers, [getattr(fit, side) for fit in fits]).items():
+            parts = [getattr(fit, side) for fit in fits]
+            for name, values in exact_scores(scorers, parts, by_row).items():
                 columns[f"{side}_{name}"].append(values)
-        columns["fit_time"].append(np.array([fit.seconds for fit in fits]))
-        columns["score_time"].append(np.full(len(fits), (perf_counter() - started) / len(fits)))
+        sizes = [len(part.rows) if by_row else 1 for part in parts]
+        columns["fit_time"].append(np.divide([fit.seconds for fit in fits], sizes).repeat(sizes))
+        columns["score_time"].append(np.full(len(batch), (perf_counter() - started) / len(batch)))
         kept += batch if return_indices else []
     if not columns["fit_time"]:
         raise Declined
@@ -149,7 +153,8 @@ def _predict_fast(call: Call, method: Any) -> Array:
     )
     parts = []
     n_tested = 0
-    for _, fits in call.fits(data, Request(frozenset([response])), fitted_on):
+    request = Request(frozenset([response]), joins_left_out=call.leaves_one_out)
+    for _, fits in call.fits(data, request, fitted_on):
         for part in (fit.test for fit in fits):
             assert part is not None
             n_tested += len(part.rows)

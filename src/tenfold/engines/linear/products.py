@@ -91,7 +91,7 @@ def centre(
         for column in range(size):
             mean[column] = (products[size, column] - weight * row[column]) / total
         for column in range(n_columns):
-            factor[column] = factors[fit, column]
+            factor[column] = factors[min(fit, len(factors) - 1), column]
         for first in range(size):
             pull, drift = weight * row[first], total * mean[first]
             spread = products[first, first] - pull * row[first] - drift * mean[first]

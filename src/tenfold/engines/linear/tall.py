@@ -11,7 +11,7 @@ from tenfold.engines.table import Columns, Declined, Fold, LeftOut, Table, centr
 
 
 class Normal(NamedTuple):
-    """The normal equations of some fits, with an entry for each fit in every field.
+    """The normal equations of some fits, with an entry for each fit, or one for all.
 
     `squares` has the products of the columns and then the targets, in the model's units, about the
     point (`centres`, `levels`) that the fit passes through.
@@ -62,7 +62,8 @@ class Tall:
         )
 
     def predict(self, normal: Normal, slopes: Floats, rows: Ints) -> Floats:
-        slopes *= normal.factors[:, None]
+        if normal.factors is not self._ones:
+            slopes *= normal.factors[:, None]
         return predict(self._matrix, rows, normal.centres, slopes, normal.levels)
 
     @cached_property
@@ -96,8 +97,7 @@ class Tall:
         removed_weights: Floats,
     ) -> Normal:
         (n_fits, size), n_columns = removed.shape, self._matrix.shape[1]
-        factors = self._ones.repeat(n_fits, 0) if columns is None else columns.factor
-        factors = factors.reshape(n_fits, n_columns)
+        factors = self._ones if columns is None else columns.factor.reshape(n_fits, n_columns)
         squares, means = np.empty((n_fits, size, size)), np.empty((n_fits, size))
         is_sound = np.empty(n_fits, dtype=bool)
         centre(products, removed, removed_weights, factors, sizes, squares, means, is_sound)

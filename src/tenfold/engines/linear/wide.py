@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from tenfold.core.arrays import Floats, Ints
-from tenfold.engines.table import Columns, Table
+from tenfold.engines.table import Columns, Table, central_values
 
 
 class Sample(NamedTuple):
@@ -25,7 +25,8 @@ class Wide:
     def __init__(self, table: Table, targets: Floats, has_intercept: bool) -> None:
         self._table, self._targets, self._has_intercept = table, targets, has_intercept
         # With an intercept any origin will do, and one near the rows keeps their products accurate.
-        self._points = table.matrix - table.origin if has_intercept else table.matrix
+        origin = central_values(table.matrix, n_sampled=5) if has_intercept else 0
+        self._points = table.matrix - origin
         self._row_products: Floats | None = None
 
     def sample(self, weights: Floats) -> Sample:
