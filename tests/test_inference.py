@@ -264,3 +264,13 @@ def test_an_unstable_fit_lengthens_the_worse_end_of_a_loss(monkeypatch):
     assert stable.low == pytest.approx(plain_stable.low)
     assert unstable.high == plain_unstable.high
     assert unstable.value - unstable.low > 1.2 * (unstable.value - plain_unstable.low)
+
+
+def test_the_worse_end_has_the_freedom_that_a_few_large_errors_leave(monkeypatch):
+    rng = np.random.default_rng(0)
+    features, y = rng.normal(size=(120, 80)), rng.standard_t(3, size=120)
+    heavy = tenfold.evaluate(Ridge(), features, y, scoring=MSE).estimate()
+    monkeypatch.setattr("tenfold.inference.row_variance._freedom_by_kurtosis", lambda *_: np.inf)
+    plain = tenfold.evaluate(Ridge(), features, y, scoring=MSE).estimate()
+    assert heavy.high == plain.high
+    assert 1.005 < (heavy.value - heavy.low) / (plain.value - plain.low) < 4.31 / 1.96

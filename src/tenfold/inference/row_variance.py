@@ -38,16 +38,19 @@ def row_variance(evidence: Evidence, design: Design) -> Spread | None:
         return paired
     of_one_fit, slope = _of_one_fit(units, effects)
     variance = _settled(_allowance(design) * scale * of_one_fit, evidence, design)
-    excess, stretch = max(0.0, paired.variance - variance), 1.0
+    excess, stretch, downside_freedom = max(0.0, paired.variance - variance), 1.0, np.inf
     if variance and evidence.bounds[0] == -np.inf and evidence.bounds[1] < np.inf:
         # A fit that depends much on its sample can go far wrong on rows unlike any in it.
-        stretch = np.sqrt(1 + _share_from_training(of_one_fit, squares, design) * excess / variance)
+        if share := _share_from_training(of_one_fit, squares, design):
+            stretch = np.sqrt(1 + share * excess / variance)
+            downside_freedom = _freedom_by_kurtosis(units, effects) / share
     return replace(
         paired,
         variance=variance + evidence.noise_share * excess,
         freedom=freedom,
         slope=slope,
         downside=float(stretch),
+        downside_freedom=downside_freedom,
         at_chance=paired,
     )
 
@@ -91,6 +94,12 @@ def _share_from_training(of_one_fit: float, of_mean_fit: float, design: Design) 
         return 0.0
     between_fits = (1 - of_mean_fit / of_one_fit) * design.passes / (design.passes - 1)
     return float(np.clip(between_fits / design.test_to_train, 0, 1))
+
+
+def _freedom_by_kurtosis(units: Ints, effects: Floats) -> float:
+    """Satterthwaite's, which is 2 where one unit has all of the variance."""
+    squares = np.bincount(units, np.square(effects))
+    return float(2 / np.square(squares / squares.sum()).sum())
 
 
 def _by_class(units: Ints, effects: Floats, design: Design) -> tuple[float, float]:

@@ -14,10 +14,11 @@ from tenfold.inference.evidence import Evidence
 class Spread:
     """A value with its variance, on `freedom` degrees of freedom.
 
-    `slope` is how fast the variance grows with the true score, and `downside` stretches the lower
-    arm. Where the value may be biased, `rivals` are other values, and the interval is around them
-    all. With `has_reach`, it also takes in the evidence's reach and shortfall. It takes in the
-    score by chance, unless the spread `at_chance` rules that out.
+    `slope` is how fast the variance grows with the true score. The lower arm is stretched by
+    `downside`, and has at most `downside_freedom`. Where the value may be biased, `rivals` are
+    other values, and the interval is around them all. With `has_reach`, it also takes in the
+    evidence's reach and shortfall. It takes in the score by chance, unless the spread `at_chance`
+    rules that out.
     """
 
     method: str
@@ -26,6 +27,7 @@ class Spread:
     freedom: float = math.inf
     slope: float = 0.0
     downside: float = 1.0
+    downside_freedom: float = math.inf
     rivals: tuple[float, ...] = ()
     has_reach: bool = False
     at_chance: "Spread | None" = None
@@ -45,6 +47,8 @@ def as_estimate(spread: Spread, evidence: Evidence, level: float, n_tests: int =
         below = above = quantile * math.sqrt(variance)
     else:
         below, above = _arms(spread, quantile, is_bounded=highest - lowest < math.inf)
+        if spread.downside_freedom < spread.freedom:
+            below *= _quantile(spread.downside_freedom, level) / quantile
         lead = _doubtful_lead(spread.at_chance, evidence, level)
         below, above = max(below, reach[0], lead), max(above, reach[1], -lead)
     if not below + above > 0:
