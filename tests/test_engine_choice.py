@@ -13,10 +13,16 @@ from sklearn.compose import ColumnTransformer
 from sklearn.decomposition import PCA
 from sklearn.dummy import DummyClassifier
 from sklearn.impute import SimpleImputer
-from sklearn.linear_model import LogisticRegression
+from sklearn.linear_model import LogisticRegression, RidgeClassifier
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import OneHotEncoder, StandardScaler, TargetEncoder
+from sklearn.preprocessing import (
+    MinMaxScaler,
+    OneHotEncoder,
+    RobustScaler,
+    StandardScaler,
+    TargetEncoder,
+)
 from sklearn.svm import SVC
 from sklearn.tree import DecisionTreeClassifier
 from threadpoolctl import threadpool_info
@@ -30,6 +36,7 @@ FAMILIES = [
     (DecisionTreeClassifier(random_state=0, max_features="sqrt"), "predict_proba"),
     (KNeighborsClassifier(weights="distance", algorithm="kd_tree"), "predict_proba"),
     (SVC(tol=1e-6, decision_function_shape="ovo"), "decision_function"),
+    (RidgeClassifier(), "decision_function"),
 ]
 X, Y = awkward_table(4, "plain", n_rows=120)
 
@@ -68,6 +75,29 @@ def test_encoding_is_shared_yet_learned_from_each_resample(final, response, scal
     model = make_pipeline(columns, *[StandardScaler()] * scale_all, final)
     assert isinstance(fast_engine(make_job(model, frame, y, [response]), 1), FastEngine)
     assert_agrees(model, response, frame, y, seed)
+
+
+@pytest.mark.parametrize("strategy", ["mean", "median"])
+@pytest.mark.parametrize(("final", "response"), FAMILIES, ids=str)
+def test_gaps_are_filled_from_each_resample_on_a_shared_encoding(final, response, strategy):
+    frame, y = mixed_frame(1)
+    frame.iloc[::7, 0] = np.nan
+    numbers = make_pipeline(SimpleImputer(strategy=strategy), MinMaxScaler())
+    columns = ColumnTransformer([("levels", encoder(), ["town", "kind"])], remainder=numbers)
+    for model, table in (
+        (make_pipeline(columns, final), frame),
+        (make_pipeline(*numbers, final), frame[["size", "age"]]),
+    ):
+        assert isinstance(fast_engine(make_job(model, table, y, [response]), 1), FastEngine)
+        assert_agrees(model, response, table, y, 1)
+
+
+@pytest.mark.parametrize("scaler", [MinMaxScaler((-1, 1)), RobustScaler()], ids=str)
+@pytest.mark.parametrize(("final", "response"), FAMILIES, ids=str)
+def test_the_other_scalers_are_shared_too(final, response, scaler):
+    model = make_pipeline(scaler, final)
+    assert isinstance(fast_engine(make_job(model, X, Y, [response]), 1), FastEngine)
+    assert_agrees(model, response, X, Y, 0)
 
 
 @pytest.mark.parametrize(("final", "response"), FAMILIES, ids=str)
@@ -166,7 +196,9 @@ def test_a_declined_resample_is_refitted_in_its_place():
 def test_results_do_not_depend_on_threads_or_other_resamples(final, response):
     job = make_job(make_pipeline(StandardScaler(), final), X, Y, [response])
     batch = mixed_resamples(X, Y, 0)
-    together = list(fast_engine(job, 3).run(batch))
+    # Leave-one-out, which comes last, never shares a batch with another scheme.
+    engine = fast_engine(job, 3)
+    together = [*engine.run(batch[:-2]), *engine.run(batch[-2:])]
     for resample, fit in zip(batch, together, strict=True):
         (alone,) = fast_engine(job, 1).run([resample])
         np.testing.assert_array_equal(alone.test.responses[response], fit.test.responses[response])

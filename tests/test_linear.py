@@ -22,7 +22,7 @@ from sklearn.preprocessing import StandardScaler
 import tenfold
 from tenfold.core.resample import Resample
 from tenfold.engines.choose import fast_engine
-from tenfold.engines.fast import SharedWork
+from tenfold.engines.shared_work import SharedWork
 
 MAKERS = {
     "linear": lambda rng: LinearRegression(fit_intercept=pick(rng, True, True, False)),

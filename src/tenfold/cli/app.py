@@ -16,7 +16,7 @@ app = typer.Typer(
 )
 
 _NAMES = (
-    "logistic, tree, knn or svm for classes; linear, ridge, lasso, tree, knn or svm for numbers"
+    "tree, forest, knn or svm; also logistic for classes, and linear, ridge or lasso for numbers"
 )
 
 

@@ -4,25 +4,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from rich.console import Console
-from rich.progress import (
-    BarColumn,
-    MofNCompleteColumn,
-    Progress,
-    ProgressColumn,
-    Task,
-    TaskID,
-    TextColumn,
-)
-from rich.text import Text
+from rich.progress import BarColumn, MofNCompleteColumn, Progress, TaskID, TextColumn
 
-from tenfold.engines.compiling import compiling
 from tenfold.tasks import run
-
-
-class _Compiling(ProgressColumn):
-    def render(self, task: Task) -> Text:
-        waits = compiling.running and not task.finished
-        return Text("compiling, on first use only" if waits else "", "dim")
 
 
 @contextmanager
@@ -30,13 +14,7 @@ def progress_bars() -> Iterator[run.Progress]:
     """On a terminal the bars vanish at the end. Elsewhere their last state is written once."""
     console = Console(stderr=True)
     columns = TextColumn("{task.description}", markup=False), BarColumn(), MofNCompleteColumn()
-    bars = Progress(
-        *columns,
-        _Compiling(),
-        console=console,
-        transient=console.is_terminal,
-        redirect_stdout=False,
-    )
+    bars = Progress(*columns, console=console, transient=console.is_terminal, redirect_stdout=False)
     tasks: dict[str, TaskID] = {}
 
     def update(name: str, done: int, total: int | None) -> None:

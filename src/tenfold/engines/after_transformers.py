@@ -8,8 +8,8 @@ import numpy as np
 from tenfold.core.arrays import Ints
 from tenfold.core.predictions import Fit, Predictions
 from tenfold.core.resample import Resample
-from tenfold.engines.fast import SharedWork
 from tenfold.engines.refit import Job
+from tenfold.engines.shared_work import SharedWork
 from tenfold.engines.solver import Solver
 from tenfold.engines.stage import Stage
 from tenfold.engines.table import Declined, Table, classes_of
@@ -64,7 +64,8 @@ def _solve_alone(
     table = Table(matrix, blocks[0].single, job.data.target[rows], classes_of(job.data))
     request = replace(job.request, on_train=False)
     work = SharedWork(family, estimator, Stage([], matrix), table, weights, request, n_threads=1)
-    alone = Resample(len(rows), np.arange(len(train), len(rows)))
+    # A forest draws rows by their place in the training set, so that keeps its order.
+    alone = Resample(len(rows), np.arange(len(train), len(rows)), np.argsort(order))
     solved = work.fit(alone, family.draw_seed(estimator)).test
     assert solved is not None
     solved, n_test = replace(solved, rows=rows[len(train) :]), len(row_sets[0])

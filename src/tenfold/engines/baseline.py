@@ -17,6 +17,7 @@ class BaselineEngine:
         self._weights = np.ones(data.n_rows) if data.weights is None else data.weights
         self._seen = None if data.classes is None else np.arange(len(data.classes))
         self._whole_table = self._totals(np.arange(data.n_rows))
+        self._for_one_row = self._responses(self._whole_table, 1)
 
     def run(self, batch: Sequence[Resample]) -> Iterator[Fit]:
         for resample in batch:
@@ -27,7 +28,10 @@ class BaselineEngine:
             else:
                 # Leaving a row out tips a close vote against its class, and would score 0.
                 totals = self._whole_table
-            responses = self._responses(totals, len(resample.test))
+            if totals is self._whole_table and len(resample.test) == 1:
+                responses = self._for_one_row
+            else:
+                responses = self._responses(totals, len(resample.test))
             yield Fit("baseline", 0.0, Predictions(resample.test, self._seen, responses))
 
     def _totals(self, rows: Array) -> Array:

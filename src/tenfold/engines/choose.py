@@ -89,7 +89,9 @@ def fast_engine(job: Job, n_jobs: int | None) -> Engine:
     # Numba takes a while to import, and only this path needs it.
     with loading.timing():
         from tenfold.engines.after_transformers import fit_after_transformers
-        from tenfold.engines.fast import FastEngine, SharedWork
+        from tenfold.engines.fast import FastEngine, Work
+        from tenfold.engines.refilled import RefilledWork
+        from tenfold.engines.shared_work import SharedWork
         from tenfold.engines.stage import Stage
 
         family = getattr(import_module(f"tenfold.engines.{module}"), solver_name)
@@ -112,10 +114,14 @@ def fast_engine(job: Job, n_jobs: int | None) -> Engine:
         if not steps:
             raise
         return RefitEngine(job, n_jobs, fit_one=partial(fit_after_transformers, family))
-    table = Table(stage.matrix, stage.single, data.target, classes_of(data))
-    n_threads = count_threads(n_jobs)
-    work = SharedWork(family, final, stage, table, weights, request, n_threads)
-    return FastEngine(work, job, n_threads, n_jobs)
+    target, n_threads = data.target, count_threads(n_jobs)
+
+    def start(stage: Stage, n_threads: int = 1) -> SharedWork:
+        table = Table(stage.matrix, stage.single, target, classes_of(data))
+        return SharedWork(family, final, stage, table, weights, request, n_threads)
+
+    work: Work = RefilledWork(stage, start) if stage.needs_filling else start(stage, n_threads)
+    return FastEngine(work, partial(family.draw_seed, final), job, n_threads, n_jobs)
 
 
 def _unpack(estimator: Any) -> tuple[list[tuple[str, Any]], str, Any]:

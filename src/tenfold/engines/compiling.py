@@ -40,7 +40,6 @@ class Stopwatch:
             self.stop()
 
 
-compiling = Stopwatch()
 # Importing Numba, and compiling kernels or reading them from the cache.
 loading = Stopwatch()
 

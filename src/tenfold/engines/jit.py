@@ -1,17 +1,19 @@
 """How kernels are compiled: cached on disk, free of the GIL, and with IEEE division."""
 
+import logging
 from collections.abc import Callable
 from typing import Any, TypeVar
 
 import numba
 from numba.core import event
 
-from tenfold.engines.compiling import Stopwatch, compiling, loading
+from tenfold.engines.compiling import loading
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Sums may be reordered and fused, which lets loops use vector registers. NaN and infinity stay.
 _REORDER = {"reassoc", "contract", "nsz"}
+_NOTICE = "Tenfold is compiling its kernels for this model, which it does only once."
 
 
 def _compile(function: Function, **options: Any) -> Function:
@@ -37,15 +39,27 @@ def vectorized_inline(function: Function) -> Function:
 
 
 class _Timer(event.Listener):
-    def __init__(self, stopwatch: Stopwatch) -> None:
-        self._stopwatch = stopwatch
-
     def on_start(self, _: Any) -> None:
-        self._stopwatch.start()
+        loading.start()
 
     def on_end(self, _: Any) -> None:
-        self._stopwatch.stop()
+        loading.stop()
 
 
-event.register("numba:compile", _Timer(compiling))
-event.register("numba:compiler_lock", _Timer(loading))
+class _Announcer(event.Listener):
+    """Explains the first wait of a process. A kernel that is read from the cache is no event."""
+
+    has_spoken = False
+
+    def on_start(self, compiling: Any) -> None:
+        is_ours = compiling.data["dispatcher"].py_func.__module__.startswith("tenfold.")
+        if is_ours and not self.has_spoken:
+            self.has_spoken = True
+            logging.getLogger("tenfold").warning(_NOTICE)
+
+    def on_end(self, _: Any) -> None:
+        pass
+
+
+event.register("numba:compile", _Announcer())
+event.register("numba:compiler_lock", _Timer())

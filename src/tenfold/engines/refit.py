@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from multiprocessing import active_children
 from time import perf_counter
 from typing import Any
 
@@ -23,6 +24,8 @@ from tenfold.engines.inner_splits import guard, guardable_parts
 _PROCESS_START_SECONDS = 1.5
 # Past this size a trial fit would cost more than it could save.
 _MOST_CELLS_TRIED = 200_000
+# Of both limits, when an earlier call has left the workers running.
+_SHARE_IF_RUNNING = 0.2
 
 
 @dataclass(frozen=True)
@@ -132,14 +135,14 @@ class RefitEngine:
     def _quicker_here(self, remaining: int) -> bool:
         if effective_n_jobs(self._n_jobs) == 1:
             return True
+        are_running = any(child.name.startswith("LokyProcess") for child in active_children())
+        share = _SHARE_IF_RUNNING if are_running else 1
         if not self._fits_here:
             X = self._job.data.X
-            return bool(
-                np.prod(getattr(X, "shape", len(X) if isinstance(X, list) else 0))
-                <= _MOST_CELLS_TRIED
-            )
+            n_cells = np.prod(getattr(X, "shape", len(X) if isinstance(X, list) else 0))
+            return bool(n_cells <= share * _MOST_CELLS_TRIED)
         projected = self._seconds_here * (1 + remaining / self._fits_here)
-        return projected < _PROCESS_START_SECONDS
+        return projected < share * _PROCESS_START_SECONDS
 
 
 def _guarded(

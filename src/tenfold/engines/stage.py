@@ -4,43 +4,40 @@ Scaling and one-hot encoding learn only a shift, a scale and a list of levels. S
 encoded once, and each resample learns those three from its own training rows.
 """
 
+import copy
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 from scipy import sparse
 from sklearn.base import BaseEstimator, clone
-from sklearn.compose import ColumnTransformer, make_column_selector
+from sklearn.impute import SimpleImputer
 from sklearn.preprocessing import OneHotEncoder
 from sklearn.utils.validation import validate_data
 
 from tenfold.core.arrays import Floats, Ints, Mask
 from tenfold.core.errors import one_line
-from tenfold.engines.parameters import boolean, check_parameters, one_of
+from tenfold.engines.encoding import NOT_SHARED, Branches, encode
 from tenfold.engines.scalers import SCALERS, unchanged
 from tenfold.engines.table import Columns, Declined
 
 # Squares of anything larger could overflow single precision.
 _LARGEST_VALUE = 1e18
-_NOT_SHARED = "the preprocessing is not shared"
-
-# Each step of an encoding, and the columns of the encoded table that come from it.
-Branches = list[tuple[Any, slice]]
 
 
 class Stage:
     """The table before any learned step, and the way to learn those steps from a resample.
 
-    Raises `Declined` unless the steps are at most an encoding (a one-hot encoder, or a
-    ColumnTransformer of scalers and encoders) followed by a scaler.
+    Raises `Declined` unless the steps are at most an encoding (a one-hot encoder, an imputer, or a
+    ColumnTransformer of those and of scalers) followed by a scaler.
     """
 
     def __init__(self, steps: Sequence[Any], X: Any, scaler_weights: Floats | None = None) -> None:
         steps = list(steps)
         last = steps.pop() if steps and type(steps[-1]) in SCALERS else None
         if len(steps) > 1:
-            raise Declined(_NOT_SHARED)
-        encoded, branches = _encode(steps[0], X) if steps else (X, [])
+            raise Declined(NOT_SHARED)
+        encoded, branches = encode(steps[0], X) if steps else (X, [])
         self.matrix, self.single = numeric_matrix(encoded)
         self.has_missing = _check_range(self.matrix)
 
@@ -49,14 +46,45 @@ class Stage:
             if scaled:
                 raise Declined("the columns are scaled twice")
             scaled = [(last, slice(None))]
-        if self.has_missing and scaled:
+        self._scaled, self._scaler_weights = scaled, scaler_weights
+        self._levels = _Levels(self.matrix, branches)
+        self._imputers: list[tuple[Any, Ints]] = []
+        for step, span in branches if self.has_missing else []:
+            columns = np.arange(self.matrix.shape[1])[span]
+            if type(step) is SimpleImputer:
+                has_gaps = np.isnan(self.matrix[:, span].sum(axis=0))
+                self._imputers += [(step, columns[has_gaps])] if has_gaps.any() else []
+        if not self.needs_filling:
+            self._start_scalers()
+
+    @property
+    def needs_filling(self) -> bool:
+        """If so, only the result of `filled` can learn from a resample."""
+        return bool(self._imputers)
+
+    def filled(self, train: Ints) -> "Stage":
+        """With the gaps filled by imputers that scikit-learn fits on these rows."""
+        stage = copy.copy(self)
+        stage.matrix, stage._imputers = self.matrix.copy(), []
+        for imputer, columns in self._imputers:
+            values = self.matrix[:, columns].astype(np.float32 if self.single else np.float64)
+            if np.isnan(values[train]).all(axis=0).any():
+                raise Declined("a column is empty in the training rows")
+            fills = clone(imputer).fit(values[train]).statistics_.astype(values.dtype)
+            stage.matrix[:, columns] = np.where(np.isnan(values), fills, values)
+        stage.has_missing = _check_range(stage.matrix)
+        stage._start_scalers()
+        return stage
+
+    def _start_scalers(self) -> None:
+        if self.has_missing and self._scaled:
             raise Declined("X has missing values")
+        weights = self._scaler_weights
         self._scalers = [
-            (span, SCALERS[type(step)](step, self._by_column(span), self.single, scaler_weights))
-            for step, span in scaled
+            (span, SCALERS[type(step)](step, self._by_column(span), self.single, weights))
+            for step, span in self._scaled
         ]
         self._by_mean = any(scaler.by_mean for _, scaler in self._scalers)
-        self._levels = _Levels(self.matrix, branches)
 
     def learn(self, counts: Ints) -> Columns | None:
         """The preprocessing fitted on rows with these counts, or None if it changes nothing."""
@@ -118,7 +146,9 @@ def numeric_matrix(X: Any) -> tuple[Floats, bool]:
     if sparse.issparse(X):
         raise Declined("X is sparse")
     try:
-        values = validate_data(BaseEstimator(), X, dtype="numeric", ensure_all_finite=False)
+        values = X
+        if not (type(X) is np.ndarray and X.dtype == np.float64 and X.ndim == 2 and X.size):
+            values = validate_data(BaseEstimator(), X, dtype="numeric", ensure_all_finite=False)
         if values.dtype.kind not in "biuf" or values.dtype == np.float16:
             raise TypeError(f"its type is {values.dtype}")
     except (ValueError, TypeError) as error:
@@ -135,52 +165,3 @@ def _check_range(matrix: Floats) -> bool:
     if not max(-lowest, highest) <= _LARGEST_VALUE:
         raise Declined(f"X has values that are infinite or beyond {_LARGEST_VALUE:.0e}")
     return has_missing
-
-
-def _check_branch(step: Any) -> None:
-    # Ignoring an unseen level is the same as dropping its column from the encoded table.
-    if type(step) is OneHotEncoder and step.handle_unknown == "ignore":
-        check_parameters(step, {"handle_unknown": one_of("ignore"), "sparse_output": boolean})
-    elif not (type(step) in SCALERS or isinstance(step, str)):
-        raise Declined(_NOT_SHARED)
-
-
-def _encode(step: Any, X: Any) -> tuple[Any, Branches]:
-    """All rows through `step` with its scalers left out."""
-    if type(step) is not ColumnTransformer:
-        _check_branch(step)
-        return (X if type(step) in SCALERS else _transform(clone(step), X)), [(step, slice(None))]
-
-    # A function that picks columns could learn from the test rows. This one reads only their types.
-    pickers = [columns for _, _, columns in step.transformers if callable(columns)]
-    if any(type(picker) is not make_column_selector for picker in pickers):
-        raise Declined(_NOT_SHARED)
-    branches = {name: branch for name, branch, _ in step.transformers}
-    branches["remainder"] = step.remainder
-    for branch in branches.values():
-        _check_branch(branch)
-    may_be_sparse = any(getattr(branch, "sparse_output", False) for branch in branches.values())
-    if (
-        step.transformer_weights
-        or (may_be_sparse and step.sparse_threshold)
-        or _has_narrow_floats(X)
-    ):
-        raise Declined(_NOT_SHARED)
-    scalers = [name for name, branch in branches.items() if type(branch) in SCALERS]
-    unscaled = clone(step).set_params(n_jobs=None, **dict.fromkeys(scalers, "passthrough"))
-    encoded = _transform(unscaled, X)
-    spans = unscaled.output_indices_.items()
-    return encoded, [(branches[name], span) for name, span in spans if span.stop > span.start]
-
-
-def _transform(transformer: Any, X: Any) -> Any:
-    try:
-        return transformer.fit_transform(X)
-    except Exception as error:
-        raise Declined(f"the preprocessing failed ({one_line(error)})") from error
-
-
-def _has_narrow_floats(X: Any) -> bool:
-    """Each branch of a ColumnTransformer would round in a precision of its own."""
-    dtypes = X.dtypes if hasattr(X, "dtypes") else [getattr(X, "dtype", None)]
-    return any(str(dtype).lower().startswith(("float32", "float16")) for dtype in dtypes)

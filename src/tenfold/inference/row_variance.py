@@ -39,11 +39,11 @@ def row_variance(evidence: Evidence, design: Design) -> Spread | None:
     of_one_fit, slope = _of_one_fit(units, effects)
     variance = _settled(_allowance(design) * scale * of_one_fit, evidence, design)
     excess, stretch, downside_freedom = max(0.0, paired.variance - variance), 1.0, np.inf
-    if variance and evidence.bounds[0] == -np.inf and evidence.bounds[1] < np.inf:
+    is_loss = evidence.bounds[0] == -np.inf and evidence.bounds[1] < np.inf
+    if variance and is_loss and (share := _share_from_training(of_one_fit, squares, design)):
         # A fit that depends much on its sample can go far wrong on rows unlike any in it.
-        if share := _share_from_training(of_one_fit, squares, design):
-            stretch = np.sqrt(1 + share * excess / variance)
-            downside_freedom = _freedom_by_kurtosis(units, effects) / share
+        stretch = np.sqrt(1 + share * excess / variance)
+        downside_freedom = _freedom_by_kurtosis(units, effects) / share
     return replace(
         paired,
         variance=variance + evidence.noise_share * excess,

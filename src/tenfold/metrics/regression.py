@@ -41,7 +41,7 @@ def _moments(batch: Batch) -> list[Floats]:
 
 
 def _moment_totals(batch: Batch) -> Floats:
-    return np.array([batch.total(values) for values in _moments(batch)])
+    return np.array(batch.once(_moments, lambda: list(map(batch.total, _moments(batch)))))
 
 
 def _shuffled_moments(batch: Batch) -> Floats:

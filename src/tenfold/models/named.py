@@ -4,6 +4,7 @@ from collections.abc import Callable, Collection
 from typing import Any
 
 from sklearn.compose import TransformedTargetRegressor
+from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
 from sklearn.linear_model import Lasso, LinearRegression, LogisticRegression, Ridge
 from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
 from sklearn.pipeline import Pipeline
@@ -24,6 +25,7 @@ NAMED: dict[str, dict[str, Callable[[], Any]]] = {
     "classification": {
         "logistic": lambda: LogisticRegression(max_iter=1000),
         "tree": DecisionTreeClassifier,
+        "forest": RandomForestClassifier,
         "knn": KNeighborsClassifier,
         "svm": SVC,
     },
@@ -32,6 +34,7 @@ NAMED: dict[str, dict[str, Callable[[], Any]]] = {
         "ridge": Ridge,
         "lasso": lambda: _on_standard_target(Lasso(alpha=0.01, max_iter=10_000)),
         "tree": DecisionTreeRegressor,
+        "forest": RandomForestRegressor,
         "knn": KNeighborsRegressor,
         "svm": lambda: _on_standard_target(SVR()),
     },
@@ -52,7 +55,7 @@ def named_model(
                 f"{name!r} is no model for {task}; choose from {listing(NAMED[task])}."
             )
         raise unknown("model", name, NAMED[task])
-    steps = preprocessing(X, scale=scale and name != "tree", unused=unused)
+    steps = preprocessing(X, scale=scale and name not in ("tree", "forest"), unused=unused)
     return Pipeline([*steps, ("model", NAMED[task][name]())])
 
 
