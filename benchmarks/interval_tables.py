@@ -2,6 +2,7 @@
 
 import numpy as np
 import pandas as pd
+from markdown_table import print_table
 
 _CELL = ["population", "n_rows", "model", "metric"]
 _METRICS = {
@@ -24,11 +25,11 @@ def print_tables(records):
     sets = {"All": default, "Chosen on": default[~default["is_check"]]}
     sets["Checked on"] = default[default["is_check"]]
     sets |= {f"{s}, {n:,} rows": part for (s, n), part in default.groupby(["structure", "n_rows"])}
-    _print("Default", {name: _summary(cells) for name, cells in sets.items()})
+    print_table("Default", {name: _summary(cells) for name, cells in sets.items()})
 
     large = default[(default["structure"] == "independent") & (default["n_rows"] >= 500)]
     of_large = {name: _widths(cells) for name, cells in large.groupby("metric")}
-    _print("Independent rows, from 500 up", {**of_large, "All": _widths(large)})
+    print_table("Independent rows, from 500 up", {**of_large, "All": _widths(large)})
 
     # Every method is shown on the cells that all of them have.
     common = set.intersection(*(set(map(tuple, p[_CELL].to_numpy())) for p in by_method.values()))
@@ -36,10 +37,10 @@ def print_tables(records):
     for name, cells in by_method.items():
         cells = cells[[tuple(cell) in common for cell in cells[_CELL].to_numpy()]]
         rows[name] = {**_summary(cells), "Bias in half-widths": _bias(cells)}
-    _print("Method", rows)
+    print_table("Method", rows)
 
     short = {name: cells[cells["held"] < _SHORT] for name, cells in by_method.items()}
-    _print(
+    print_table(
         "Method",
         {
             name: {"Under 90%": f"{len(cells)} of {len(by_method[name])}", "Cells": _named(cells)}
@@ -50,7 +51,7 @@ def print_tables(records):
         alarms = differences.assign(alarms=(1 - differences["held"]).map("{:.1%}".format))
         for key, cells in alarms.groupby(["population", "n_rows"]):
             table = cells.pivot_table("alarms", "metric", "model", "first", fill_value="")
-            _print("{}, {} rows".format(*key), table.to_dict("index"))
+            print_table("{}, {} rows".format(*key), table.to_dict("index"))
 
 
 def _summary(cells):
@@ -84,10 +85,3 @@ def _named(cells):
         f"{cell.population}, {cell.n_rows}, {cell.model}, {cell.metric}: {cell.held:.1%}"
         for cell in cells.sort_values("held").itertuples()
     )
-
-
-def _print(corner, rows):
-    headings = list(next(iter(rows.values())))
-    lines = [[corner, *headings], ["---"] * (1 + len(headings))]
-    lines += [[name, *row.values()] for name, row in rows.items()]
-    print(*(f"| {' | '.join(map(str, line))} |" for line in lines), "", sep="\n")

@@ -38,6 +38,8 @@ TABLES = {
     "abalone": Source("Sex", "Rings", is_held_out=True),
     "mammography": Source("class", "attr1", is_held_out=True),
 }
+# It is only ever a regression, so its identifier is dropped as a label would be.
+WITH_GAPS = {"ames": Source("PID", "price")}
 MODELS = {
     "logistic": LogisticRegression(max_iter=1000),
     "tree": DecisionTreeClassifier(random_state=0),
@@ -64,14 +66,24 @@ def read(folder, table):
     return pd.read_csv(Path(folder) / f"{table}.csv.gz")
 
 
-def load(folder, table, is_regression, standardise):
-    """Text becomes alphabetical codes. A number to predict is always standardised."""
-    frame, source = read(folder, table).copy(), TABLES[table]
+def load_frame(folder, table, is_regression):
+    """The features as they are read. A number to predict is standardised."""
+    frame, source = read(folder, table).copy(), (TABLES | WITH_GAPS)[table]
     y = pd.factorize(frame.pop(source.label), sort=True)[0]
     if is_regression:
         number = frame.pop(source.number).to_numpy(dtype=float)
         y = (number - number.mean()) / number.std()
-    for name in frame.select_dtypes(exclude="number"):
-        frame[name] = pd.factorize(frame[name], sort=True)[0]
-    X = np.ascontiguousarray(frame, dtype=float)
+    return frame, y
+
+
+def as_codes(frame):
+    """Text becomes alphabetical codes."""
+    text = frame.select_dtypes(exclude="number")
+    codes = {name: pd.factorize(column, sort=True)[0] for name, column in text.items()}
+    return np.ascontiguousarray(frame.assign(**codes), dtype=float)
+
+
+def load(folder, table, is_regression, standardise):
+    frame, y = load_frame(folder, table, is_regression)
+    X = as_codes(frame)
     return (StandardScaler(copy=False).fit_transform(X) if standardise else X), y

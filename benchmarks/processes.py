@@ -1,0 +1,126 @@
+"""The cells of the speed benchmark that need a process of their own: commands, memory, start-up."""
+
+import json
+import os
+import pickle
+import subprocess
+import sys
+from functools import partial
+from pathlib import Path
+from statistics import median
+from tempfile import TemporaryDirectory
+from time import perf_counter
+
+import numpy as np
+import pandas as pd
+from race import SCORE_TOLERANCE, Disagreement, timed
+from sklearn.model_selection import LeaveOneOut, cross_val_score
+from sklearn.svm import SVC
+from workloads import TABLES, as_codes, load_frame, read
+
+import tenfold
+from tenfold.models.named import named_model
+
+TENFOLD = [sys.executable, "-m", "tenfold"]
+# What a user would write in place of the command.
+SCRIPT = """
+import pickle, sys
+import pandas as pd
+from sklearn.model_selection import StratifiedKFold, cross_val_score
+path, target, model, n_jobs = sys.argv[1:]
+X = pd.read_csv(path)
+y = X.pop(target)
+model, cv = pickle.load(open(model, "rb")), StratifiedKFold(10, shuffle=True, random_state=0)
+print(cross_val_score(model, X, y, cv=cv, n_jobs=int(n_jobs)).mean())
+"""
+_SAMPLE_ROWS, _ROWS_CHECKED = 3000, 30
+PAPER = {"food": ("sex", []), "adult": ("income", ["education"])}
+
+
+def run(*arguments, **environment):
+    """Seconds, peak resident bytes (as Linux counts them) and standard output."""
+    started = perf_counter()
+    with subprocess.Popen(
+        list(map(str, arguments)),
+        stdout=subprocess.PIPE,
+        stderr=subprocess.DEVNULL,
+        env={**os.environ, **environment},
+    ) as process:
+        output = process.stdout.read()
+        _, status, usage = os.wait4(process.pid, 0)
+    if status:
+        raise RuntimeError(f"{arguments} failed")
+    return perf_counter() - started, 1024 * usage.ru_maxrss, output
+
+
+def evaluate(folder, table, model, *options):
+    path, target = Path(folder) / f"{table}.csv.gz", TABLES[table].label
+    return run(*TENFOLD, "evaluate", path, "--target", target, "--model", model, "--json", *options)
+
+
+def command(folder, table, model):
+    """Ten folds from the file to the printed score, with Python's start and its imports."""
+    times = {"ours": [], -1: [], 1: []}
+    with TemporaryDirectory() as scratch:
+        stored = Path(scratch) / "model.pickle"
+        X, _ = load_frame(folder, table, False)
+        stored.write_bytes(pickle.dumps(named_model(model, "classification", X)))
+        script = [sys.executable, "-c", SCRIPT, Path(folder) / f"{table}.csv.gz"]
+        for _ in range(2):
+            seconds, _, output = evaluate(folder, table, model, "--cv", 10, "--scoring", "accuracy")
+            times["ours"].append(seconds)
+            for n_jobs in (-1, 1):
+                seconds, _, score = run(*script, TABLES[table].label, stored, n_jobs)
+                times[n_jobs].append(seconds)
+    gap = abs(json.loads(output)["models"][0]["scores"]["accuracy"]["value"] - float(score))
+    if gap > SCORE_TOLERANCE:
+        raise Disagreement(f"the command is {gap} from the script")
+    n_jobs = min((-1, 1), key=lambda n_jobs: min(times[n_jobs]))
+    peer = f"scikit-learn, n_jobs={n_jobs}"
+    return {"ours": min(times["ours"]), "theirs": min(times[n_jobs]), "peer": peer, "gap": gap}
+
+
+def paper_svm(folder, table):
+    """All of leave-one-out. scikit-learn takes minutes for a row, so it checks a smaller table."""
+    target, dropped = PAPER[table]
+    frame = read(folder, table).drop(columns=dropped)
+    y = pd.factorize(frame.pop(target), sort=True)[0]
+    X, model = as_codes(frame), SVC(gamma="auto")
+    predict = partial(tenfold.cross_val_predict, model, cv=LeaveOneOut(), n_jobs=-1)
+    sample = np.random.default_rng(0).permutation(len(y))[:_SAMPLE_ROWS]
+    labels = predict(X[sample], y[sample])
+    # The rows that get the rarer label are the likeliest to show a fault.
+    rows = np.argsort(np.bincount(labels)[labels], kind="stable")[:_ROWS_CHECKED]
+    splits = [(np.delete(sample, row), sample[[row]]) for row in rows]
+    if (cross_val_score(model, X, y, cv=splits, n_jobs=-1) != (labels == y[sample])[rows]).any():
+        raise Disagreement("a label differs on a sample of the table")
+    seconds, labels = timed(predict, X, y)
+    return {"ours": seconds, "accuracy": float(np.mean(labels == y))}
+
+
+def memory(folder, model, n_resamples):
+    seconds, peak, _ = evaluate(
+        folder, "cover", model, "--cv", "bootstrap", "--resamples", n_resamples
+    )
+    return {"ours": seconds, "peak": peak}
+
+
+def start_up(folder, what):
+    if what == "help":
+        return {"ours": median(run(*TENFOLD, "--help")[0] for _ in range(5))}
+    with TemporaryDirectory() as cache:
+        arguments = [*TENFOLD, "compare", Path(folder) / "glass.csv.gz", "--target", "Type"]
+        arguments += [] if what == "compare" else ["--models", what]
+        first, _, _ = run(*arguments, NUMBA_CACHE_DIR=cache)
+        written = {path: path.stat().st_mtime_ns for path in Path(cache).rglob("*.nb?")}
+        second, _, _ = run(*arguments, NUMBA_CACHE_DIR=cache)
+        is_same = written == {path: path.stat().st_mtime_ns for path in Path(cache).rglob("*.nb?")}
+    return {"ours": first, "second": second, "compiled_again": not is_same}
+
+
+LIMIT_CELLS = [
+    *((paper_svm, table) for table in PAPER),
+    *((start_up, what) for what in ("help", "logistic", "compare")),
+    (memory, "knn", 20),
+    (memory, "knn", 200),
+]
