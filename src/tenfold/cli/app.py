@@ -1,5 +1,7 @@
 """The commands and their options. Nothing heavy is imported until one of them runs."""
 
+import atexit
+import gc
 import sys
 from typing import Annotated, Any
 
@@ -15,6 +17,7 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 
+_OBJECTS_PER_COLLECTION = 100_000
 _NAMES = (
     "tree, forest, knn or svm; also logistic for classes, and linear, ridge or lasso for numbers"
 )
@@ -141,6 +144,10 @@ def main() -> None:
     from tenfold.core.errors import FitError, InputError
     from tenfold.core.text import printable
 
+    # Imports make many lasting objects. Searching them for cycles, on the way in and again at
+    # exit, would be a fifth of a small run.
+    gc.set_threshold(_OBJECTS_PER_COLLECTION)
+    atexit.register(gc.freeze)
     try:
         app(prog_name="tenfold")
     except (InputError, FitError, MemoryError) as error:
