@@ -10,7 +10,15 @@ import numpy as np
 from joblib import cpu_count, effective_n_jobs
 from scipy import sparse
 from sklearn.base import is_classifier
-from sklearn.linear_model import LogisticRegression
+from sklearn.compose import TransformedTargetRegressor
+from sklearn.linear_model import (
+    ElasticNet,
+    Lasso,
+    LinearRegression,
+    LogisticRegression,
+    Ridge,
+    RidgeClassifier,
+)
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import StandardScaler
@@ -26,10 +34,16 @@ from tenfold.engines.table import Declined, Table, classes_of
 
 # Exact classes only: a subclass may do anything. A family is imported when it is first needed.
 _FAMILIES = {
-    LogisticRegression: ("logistic", "LogisticSolver"),
-    DecisionTreeClassifier: ("tree", "TreeSolver"),
-    KNeighborsClassifier: ("neighbors", "NeighborsSolver"),
-    SVC: ("svm", "SvmSolver"),
+    LinearRegression: ("linear.ridge", "LeastSquaresSolver"),
+    Ridge: ("linear.ridge", "RidgeSolver"),
+    RidgeClassifier: ("linear.ridge", "RidgeClassifierSolver"),
+    Lasso: ("linear.lasso", "LassoSolver"),
+    ElasticNet: ("linear.lasso", "LassoSolver"),
+    TransformedTargetRegressor: ("linear.lasso", "ScaledTargetSolver"),
+    LogisticRegression: ("logistic.solver", "LogisticSolver"),
+    DecisionTreeClassifier: ("tree.solver", "TreeSolver"),
+    KNeighborsClassifier: ("neighbors.solver", "NeighborsSolver"),
+    SVC: ("svm.solver", "SvmSolver"),
 }
 
 
@@ -53,11 +67,17 @@ def count_threads(n_jobs: int | None) -> int:
     return int(limit) if limit.isdecimal() and int(limit) else int(cpu_count())
 
 
+def find_family(estimator: Any) -> tuple[str, str]:
+    """The module and the name of the solver for a model's final step."""
+    if (kind := type(_unpack(estimator)[2])) not in _FAMILIES:
+        raise Declined(f"there is no fast engine for {kind.__name__}")
+    return _FAMILIES[kind]
+
+
 def fast_engine(job: Job, n_jobs: int | None) -> Engine:
     """Raises `Declined`, with the reason, where only `refit` can give scikit-learn's numbers."""
     steps, final_prefix, final = _unpack(job.model.estimator)
-    if type(final) not in _FAMILIES:
-        raise Declined(f"there is no fast engine for {type(final).__name__}")
+    module, solver_name = find_family(job.model.estimator)
     data, request = job.data, job.request
     if data.target is None or (data.classes is not None) != is_classifier(final):
         raise Declined(f"y is not one column of the values that {type(final).__name__} predicts")
@@ -69,11 +89,12 @@ def fast_engine(job: Job, n_jobs: int | None) -> Engine:
     # Numba takes a while to import, and only this path needs it.
     with loading.timing():
         from tenfold.engines.after_transformers import fit_after_transformers
-        from tenfold.engines.fast import FastEngine, SharedWork
+        from tenfold.engines.fast import FastEngine, Work
+        from tenfold.engines.refilled import RefilledWork
+        from tenfold.engines.shared_work import SharedWork
         from tenfold.engines.stage import Stage
 
-        package, solver_name = _FAMILIES[type(final)]
-        family = getattr(import_module(f"tenfold.engines.{package}.solver"), solver_name)
+        family = getattr(import_module(f"tenfold.engines.{module}"), solver_name)
     family.check(final)
     if missing := request.responses - family.responses:
         raise Declined(f"{type(final).__name__} has no {min(missing)}")
@@ -93,15 +114,19 @@ def fast_engine(job: Job, n_jobs: int | None) -> Engine:
         if not steps:
             raise
         return RefitEngine(job, n_jobs, fit_one=partial(fit_after_transformers, family))
-    table = Table(stage.matrix, stage.single, data.target, classes_of(data))
-    n_threads = count_threads(n_jobs)
-    work = SharedWork(family, final, stage, table, weights, request, n_threads)
-    return FastEngine(work, job, n_threads, n_jobs)
+    target, n_threads = data.target, count_threads(n_jobs)
+
+    def start(stage: Stage, n_threads: int = 1) -> SharedWork:
+        table = Table(stage.matrix, stage.single, target, classes_of(data))
+        return SharedWork(family, final, stage, table, weights, request, n_threads)
+
+    work: Work = RefilledWork(stage, start) if stage.needs_filling else start(stage, n_threads)
+    return FastEngine(work, partial(family.draw_seed, final), job, n_threads, n_jobs)
 
 
 def _unpack(estimator: Any) -> tuple[list[tuple[str, Any]], str, Any]:
     """The transformers, the prefix of the final estimator's fit arguments, and that estimator."""
-    if type(estimator) is not Pipeline or estimator.verbose:
+    if type(estimator) is not Pipeline or estimator.verbose or not estimator.steps:
         return [], "", estimator
     if len(dict(estimator.steps)) < len(estimator.steps):
         raise Declined("the pipeline's steps share a name")
