@@ -44,7 +44,10 @@ def descend(
         rows[n_rows], kept_labels[n_rows], shares[n_rows] = row, labels[row], weights[row]
         n_rows += np.uintp(weights[row] > 0)
         total += weights[row]
-    n_kept, scale = np.intp(n_rows), 1 / (expansion.total_weight - total if is_expanded else total)
+    n_kept, scale = (
+        int(np.intp(n_rows)),
+        1 / (expansion.total_weight - total if is_expanded else total),
+    )
     for place in range(n_kept):
         if is_expanded:
             rows[place] = tested[rows[place]]

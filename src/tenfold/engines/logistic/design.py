@@ -50,7 +50,8 @@ def lay_out(matrix: Floats, origin: Floats) -> Design:
     n_rows, n_columns = matrix.shape
     sample = matrix[:: max(1, n_rows // _ROWS_SAMPLED)]
     is_dense = (sample != origin).sum(axis=0) > _SPARSE_SHARE * len(sample)
-    if is_dense.all():
+    # A row is read in whole lanes, so the columns that fill them cost nothing.
+    if n_columns <= whole_lanes(int(is_dense.sum())):
         return all_dense(matrix, origin)
     columns = np.flatnonzero(is_dense)
     design = all_dense(matrix.take(columns, axis=1), origin[columns])
@@ -66,6 +67,10 @@ def lay_out(matrix: Floats, origin: Floats) -> Design:
         entry_slots=slots[entry_columns],
         entry_values=matrix.take(cells) - origin[entry_columns],
     )
+
+
+def whole_lanes(count: int) -> int:
+    return -(-count // LANES) * LANES
 
 
 def all_dense(matrix: Floats, origin: Floats) -> Design:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from tenfold.core.arrays import Floats, Ints
-from tenfold.engines.logistic.inner import inner
+from tenfold.engines.logistic.inner import as_index, inner
 from tenfold.engines.logistic.vectors import dot
 
 # The gradient is wrong by a fraction of the strain, which this keeps far below the usual `tol`.
@@ -30,7 +30,8 @@ class Expansion(NamedTuple):
     total_weight: float
 
 
-NO_EXPANSION = Expansion(np.empty(0, dtype=np.intp), *np.empty((4, 0)), 0.0)
+_NONE = np.empty(0)
+NO_EXPANSION = Expansion(_NONE.astype(np.intp), _NONE, _NONE, _NONE, _NONE, 0.0)
 
 
 @inner
@@ -48,7 +49,7 @@ def complement(
     whole, strain = expansion.losses[trial], 0.0
     for index in range(size):
         slope, place = expansion.gradients[first + index], expansion.places[index]
-        change = dot(expansion.hessians, (first + index) * size, gaps, np.intp(0), size)
+        change = dot(expansion.hessians, (first + index) * size, gaps, as_index(0), size)
         sums[place] = (slope + change) * scale - sums[place]
         whole += gaps[index] * (slope + change / 2)
         strain += gaps[index] * change

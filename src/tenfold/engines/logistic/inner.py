@@ -1,10 +1,16 @@
 """How kernels that only other kernels call are compiled: with no entry from Python, or cache."""
 
+from collections.abc import Callable
+from typing import cast
+
 import numba
+import numpy as np
 
 from tenfold.engines.jit import Function
 
 _OPTIONS = {"error_model": "numpy", "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+# A kernel would be compiled again for each constant that it is given bare.
+as_index = cast("Callable[[int], int]", np.intp)
 
 
 def inner(function: Function) -> Function:

@@ -11,11 +11,12 @@ from collections.abc import Callable, Iterable
 from typing import Any
 
 import numpy as np
-from llvmlite import ir
+from llvmlite import ir  # type: ignore[import-untyped]
 from numba import types
 from numba.core import cgutils
 from numba.core.typing.templates import AbstractTemplate, infer_global, signature
 from numba.extending import lower_builtin, models, register_model
+from numpy.polynomial import chebyshev
 
 LANES = 8
 _VECTOR = ir.VectorType(ir.DoubleType(), LANES)
@@ -27,9 +28,6 @@ _LN2 = math.log(2.0)
 _SQRT_HALF_BITS = int(np.float64(math.sqrt(0.5)).view(np.int64))
 # Adding this rounds to a whole number, which is left in the sum's lowest bits.
 _ROUNDER = 1.5 * 2.0**52
-# Lowest power first. Each series is cut where its next term is below rounding.
-_EXP_SERIES = [1 / math.factorial(power) for power in range(13)]
-_ATANH_SERIES = [2 / power for power in range(1, 20, 2)]
 
 
 class _LanesType(types.Type):
@@ -127,15 +125,21 @@ def _multiply_add(builder: Any, first: Any, second: Any, addend: Any) -> Any:
     return builder.fadd(builder.fmul(first, second, flags=_FUSABLE), addend, flags=_FUSABLE)
 
 
+def _shortened(series: list[float], reach: float, n_terms: int) -> list[float]:
+    """Nearly the best polynomial of `n_terms` for a power series, within `reach` of zero."""
+    powers = reach ** np.arange(len(series))
+    dropped = chebyshev.poly2cheb(series * powers)
+    dropped[:n_terms] = 0
+    correction = chebyshev.cheb2poly(dropped)[:n_terms] / powers[:n_terms]
+    return [float(term) for term in series[:n_terms] - correction]
+
+
 def _polynomial(builder: Any, x: Any, series: list[float]) -> Any:
-    """By Estrin's scheme, whose products need not wait for one another as Horner's do."""
-    terms = [_all(term) for term in series]
-    while len(terms) > 1:
-        pairs = zip(terms[::2], terms[1::2], strict=False)
-        odd_one = terms[len(terms) // 2 * 2 :]
-        terms = [_multiply_add(builder, high, x, low) for low, high in pairs] + odd_one
-        x = builder.fmul(x, x)
-    return terms[0]
+    """Lowest power first."""
+    result = _all(series[-1])
+    for term in series[-2::-1]:
+        result = _multiply_add(builder, result, x, _all(term))
+    return result
 
 
 @_instruction(_LANES)
@@ -202,7 +206,8 @@ def exp(builder: Any, x: Any) -> Any:
     x = _larger(builder, x, _all(-200.0))
     rounded = _multiply_add(builder, x, _all(1 / _LN2), _all(_ROUNDER))
     remainder = _multiply_add(builder, builder.fsub(rounded, _all(_ROUNDER)), _all(-_LN2), x)
-    bits = builder.bitcast(_polynomial(builder, remainder, _EXP_SERIES), _BITS)
+    series = _shortened([1 / math.factorial(power) for power in range(1, 16)], _LN2 / 2, 10)
+    bits = builder.bitcast(_polynomial(builder, remainder, [1.0, *series]), _BITS)
     exponent = builder.shl(builder.bitcast(rounded, _BITS), _BITS([52] * LANES))
     return builder.bitcast(builder.add(bits, exponent), _VECTOR)
 
@@ -214,7 +219,9 @@ def log(builder: Any, x: Any) -> Any:
     k = builder.lshr(builder.sub(bits, _BITS([_SQRT_HALF_BITS] * LANES)), width)
     m = builder.bitcast(builder.sub(bits, builder.shl(k, width)), _VECTOR)
     ratio = builder.fdiv(builder.fsub(m, _all(1.0)), builder.fadd(m, _all(1.0)))
-    series = _polynomial(builder, builder.fmul(ratio, ratio), _ATANH_SERIES)
+    terms = [2 / power * (power % 2) for power in range(1, 24)]
+    terms = _shortened(terms, 3 - math.sqrt(8), 14)[::2]
+    series = _polynomial(builder, builder.fmul(ratio, ratio), terms)
     rounded = builder.bitcast(builder.or_(k, builder.bitcast(_all(_ROUNDER), _BITS)), _VECTOR)
     whole = builder.fmul(builder.fsub(rounded, _all(_ROUNDER)), _all(_LN2))
     return _multiply_add(builder, ratio, series, whole)

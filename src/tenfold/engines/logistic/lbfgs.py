@@ -7,7 +7,7 @@ import numpy as np
 
 from tenfold.core.arrays import Floats
 from tenfold.engines.logistic.expansion import MOST_STRAIN
-from tenfold.engines.logistic.inner import borrowing, inlined
+from tenfold.engines.logistic.inner import as_index, borrowing, inlined
 from tenfold.engines.logistic.line_search import LONGEST_STEP, MOST_TRIALS, advance, begin
 from tenfold.engines.logistic.objective import Problem, evaluate
 from tenfold.engines.logistic.row_space import Basis, is_flat
@@ -48,9 +48,9 @@ def minimize(
     n_columns = len(problem.model.slots)
     gradient, direction = zeros(size), zeros(size)
     old_point, old_gradient = zeros(size), zeros(size)
-    depth = np.intp(_MEMORY)
+    depth = as_index(_MEMORY)
     memory = _Memory(zeros(depth * size), zeros(depth * size), zeros(depth), zeros(depth))
-    start = n_steps = n_tried = np.intp(0)
+    start = n_steps = n_tried = as_index(0)
     value, _ = evaluate(problem, n_tried, point, gradient)
 
     while not is_flat(basis, gradient, n_outputs, n_columns, tol):
@@ -104,8 +104,8 @@ def minimize(
 def _descend(gradient: Floats, memory: _Memory, n_steps: int, direction: Floats) -> None:
     """The two-loop recursion: `direction` becomes minus the inverse Hessian times the gradient."""
     moves, changes, curvatures, shares = memory
-    start = np.intp(0)
-    size, n_remembered = len(gradient), min(n_steps, np.intp(_MEMORY))
+    start = as_index(0)
+    size, n_remembered = len(gradient), min(n_steps, as_index(_MEMORY))
     for index in range(size):
         direction[index] = -gradient[index]
     if not n_steps:

@@ -27,7 +27,7 @@ _N_PROBES, _MOST_LABELS_CHANGED, _MOST_SCORE_CHANGED = 3, 0.0025, 0.0005
 
 
 class LeftOutLabels:
-    """Labels that the fit without the row would certainly give too."""
+    """Labels that the fit without the row would give too."""
 
     def __init__(self, retracer: Retracer, surface: Surface, balanced_from: Floats | None) -> None:
         n_outputs, size = _shape(surface)
@@ -39,8 +39,7 @@ class LeftOutLabels:
         self._margins = Margins(surface, fit, retracer.penalty, retracer.tol, balanced_from)
         # Rounding decides where so long a descent stops, so retracing it would settle no label.
         is_long = fit.n_steps > STEPS_RETRACED and n_rows >= _MANY_ROWS
-        if is_long and _stops_agree(retracer, surface, fit):
-            self._margins.play = 0.0
+        self._margins.allows_play = is_long and _stops_agree(retracer, surface, fit)
 
     def solve(self, left_out: LeftOut) -> tuple[Ints, Mask]:
         if left_out.columns is not None and not self._has_intercept:

@@ -17,13 +17,20 @@ _STEP_ERROR = 0.25
 # Where a fit stops, in lengths of the all-rows fit's distance from its optimum. Among many
 # coefficients, little of that length lies along any one margin.
 _MOST_PLAY, _PLAY_OVER_ALL_COEFFICIENTS = 3.0, 8.0
+# Of the root mean square change in decision values from there to the optimum.
+_LARGEST_GAP = 0.1
 _LARGEST_RESCALING = 0.25
+# An error under this share of the play is lost in it.
+_LOST_IN_PLAY = 0.05
 # Past this, rounding could spoil the inverse.
 _WORST_CONDITION = 1e11
 
 
 class Margins:
-    """`balanced_from` has the sample weights, where class weights are learned from them."""
+    """`balanced_from` has the sample weights, where class weights are learned from them.
+
+    With `allows_play`, a label need only be that of some point where the fit might have stopped.
+    """
 
     def __init__(
         self,
@@ -35,9 +42,7 @@ class Margins:
     ) -> None:
         self._surface, self._point, self._penalty = surface, fit.point, penalty
         gradients, hessian = surface.derivatives(fit.point)
-        is_intercept = np.zeros(fit.point.shape, dtype=bool)
-        is_intercept[:, -1] = True
-        is_intercept = is_intercept.ravel()
+        is_intercept = np.arange(1, fit.point.size + 1) % fit.point.shape[1] == 0
         gradient = gradients.sum(axis=0) + penalty * fit.point.ravel() * ~is_intercept
         hessian += np.diag(np.where(is_intercept, not surface.fit_intercept, penalty))
         if len(fit.point) > 1:
@@ -49,7 +54,13 @@ class Margins:
         steepest = np.abs(gradient).max() / surface.weights.sum()
         luck = max(1.0, tol / steepest) if steepest else np.nan
         share = min(_MOST_PLAY, _PLAY_OVER_ALL_COEFFICIENTS / np.sqrt(fit.point.size))
-        self.play = share * luck * float(self._length(gradient))
+        distance = luck * float(self._length(gradient))
+        shares, _ = surface.residuals(np.arange(len(fit.values)), fit.values)
+        curvature = surface.weights @ (shares * (1 - shares)).sum(axis=1)
+        if not distance <= _LARGEST_GAP * np.sqrt(curvature):
+            raise Declined("the fit stops too far from its optimum for one Hessian to serve")
+        self._play = share * distance
+        self.allows_play = False
         self._class_pulls = self._length(gradients)
         self._shares_of_all = None if balanced_from is None else balanced_from / balanced_from.sum()
 
@@ -84,8 +95,11 @@ class Margins:
             places, winners = np.arange(len(rows)), values.argmax(axis=1)
             alone, with_winner = np.einsum("raa->ra", leverage), leverage[places, winners]
             reach = np.sqrt(np.abs(alone + alone[places, winners, None] - 2 * with_winner))
-        slack = self.play + self._rescaling(left_out) + self._rebalancing(rows)
-        return values, reach * (step * (_STEP_ERROR + reach * step) + slack)
+        error = step * (_STEP_ERROR + reach * step)
+        error += self._rescaling(left_out) + self._rebalancing(rows)
+        if self.allows_play:
+            return values, np.where(error <= _LOST_IN_PLAY * self._play, 0, reach * error)
+        return values, reach * (error + self._play)
 
     def _rescaling(self, left_out: LeftOut) -> Floats | float:
         """How far a row's own scaler can move the fit: it only changes each column's penalty."""
@@ -114,7 +128,7 @@ class Margins:
 
 def _inverse(hessian: Floats) -> Floats:
     try:
-        inverse = np.linalg.inv(hessian)
+        inverse = np.linalg.inv(hessian).astype(np.float64, copy=False)
     except np.linalg.LinAlgError as error:
         raise Declined("the loss is flat in some direction") from error
     inflation = inverse.diagonal() * hessian.diagonal()

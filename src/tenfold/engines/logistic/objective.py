@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from tenfold.core.arrays import Floats, Ints
-from tenfold.engines.logistic.design import TILE_ROWS, Selection
+from tenfold.engines.logistic.design import TILE_ROWS, Selection, whole_lanes
 from tenfold.engines.logistic.expansion import Expansion, complement
 from tenfold.engines.logistic.inner import borrowing, inner
 from tenfold.engines.logistic.lanes import (
@@ -59,7 +59,7 @@ class Problem(NamedTuple):
 
 
 def width_of(n_outputs: int) -> int:
-    return 1 if n_outputs == 1 else -(-n_outputs // LANES) * LANES
+    return 1 if n_outputs == 1 else whole_lanes(n_outputs)
 
 
 @inner

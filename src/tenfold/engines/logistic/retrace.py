@@ -6,7 +6,7 @@ import numpy as np
 
 from tenfold.core.arrays import Floats, Ints
 from tenfold.engines.logistic.descent import descend
-from tenfold.engines.logistic.design import Design, all_dense, lay_out
+from tenfold.engines.logistic.design import Design, all_dense, lay_out, whole_lanes
 from tenfold.engines.logistic.expansion import NO_EXPANSION, Expansion
 from tenfold.engines.logistic.lanes import LANES
 from tenfold.engines.logistic.objective import Model, width_of
@@ -91,9 +91,7 @@ class Retracer:
         )
         size = n_outputs * (len(factor) + 1)
         values = np.empty((1 + self.is_tight, len(tested), n_outputs))
-        trail = (
-            np.full((n_recorded, -(-size // LANES) * LANES), np.nan) if n_recorded else _NO_TRAIL
-        )
+        trail = np.full((n_recorded, whole_lanes(size)), np.nan) if n_recorded else _NO_TRAIL
         settings = self.penalty, self.tol, self.most_steps
         n_steps, point = descend(
             design,

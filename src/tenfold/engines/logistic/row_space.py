@@ -10,7 +10,7 @@ import numpy as np
 from scipy.linalg import lapack
 
 from tenfold.core.arrays import Floats
-from tenfold.engines.logistic.inner import inner
+from tenfold.engines.logistic.inner import as_index, inner
 from tenfold.engines.logistic.vectors import dot
 
 
@@ -60,6 +60,6 @@ def is_flat(basis: Basis, gradient: Floats, n_outputs: int, n_columns: int, tol:
         for row in range(n_rows):
             shares[row] = dot(mixing, row * n_columns, gradient, first, n_columns)
         for column in range(n_own):
-            if not abs(dot(by_column, column * n_rows, shares, np.intp(0), n_rows)) <= tol:
+            if not abs(dot(by_column, column * n_rows, shares, as_index(0), n_rows)) <= tol:
                 return False
     return True

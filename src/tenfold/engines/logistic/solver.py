@@ -70,10 +70,11 @@ class LogisticSolver(Solver):
             shortcut = self._shortcut
         if shortcut is None:
             raise Declined("each row needs a descent of its own")
-        found, is_solved = shortcut.solve(left_out)
         if isinstance(shortcut, LeftOutLabels):
-            return {"predict": found}, is_solved
-        return self._responses(found, self._whole.seen), is_solved
+            labels, is_solved = shortcut.solve(left_out)
+            return {"predict": labels}, is_solved
+        values, is_solved = shortcut.solve(left_out)
+        return self._responses(values, self._whole.seen), is_solved
 
     @cached_property
     def _shortcut(self) -> LeftOutLabels | LeftOutValues | None:
