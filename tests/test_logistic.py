@@ -215,6 +215,17 @@ def test_a_left_out_row_that_sways_the_fit_gets_a_descent_of_its_own(retraced):
     assert sorted(retraced) == [0, 1, 2]
 
 
+@pytest.mark.parametrize("response", ["predict", "decision_function"])
+def test_a_class_of_one_row_leaves_the_others_their_shortcut(response, retraced):
+    X, y = awkward_table(1, "plain", n_rows=4000)
+    y = np.where(np.arange(4000) == 0, 2, y > 0)
+    model, batch = logistic(C=0.01), leave_out(range(6), 4000)
+    for _, ours, theirs in fast_and_refit(model, X, y, [response], batch):
+        np.testing.assert_allclose(ours[response], theirs[response], rtol=0, atol=1e-3)
+    assert 0 in retraced
+    assert len(retraced) < 6
+
+
 @pytest.mark.filterwarnings("ignore")
 def test_leave_one_out_does_not_finish_a_fit_that_stops_short():
     X, y = load_breast_cancer(return_X_y=True)

@@ -6,6 +6,7 @@ from tenfold.core.arrays import Floats, Ints
 from tenfold.engines.jit import exact
 from tenfold.engines.logistic.design import TILE_ROWS, Design, select
 from tenfold.engines.logistic.expansion import Expansion
+from tenfold.engines.logistic.inner import as_index
 from tenfold.engines.logistic.lanes import LANES
 from tenfold.engines.logistic.lbfgs import minimize
 from tenfold.engines.logistic.objective import Model, Problem, slopes_at
@@ -44,10 +45,8 @@ def descend(
         rows[n_rows], kept_labels[n_rows], shares[n_rows] = row, labels[row], weights[row]
         n_rows += np.uintp(weights[row] > 0)
         total += weights[row]
-    n_kept, scale = (
-        int(np.intp(n_rows)),
-        1 / (expansion.total_weight - total if is_expanded else total),
-    )
+    n_kept = as_index(n_rows)
+    scale = 1 / (expansion.total_weight - total if is_expanded else total)
     for place in range(n_kept):
         if is_expanded:
             rows[place] = tested[rows[place]]

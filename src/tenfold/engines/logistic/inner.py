@@ -1,7 +1,7 @@
 """How kernels that only other kernels call are compiled: with no entry from Python, or cache."""
 
 from collections.abc import Callable
-from typing import cast
+from typing import SupportsIndex, cast
 
 import numba
 import numpy as np
@@ -10,7 +10,7 @@ from tenfold.engines.jit import Function
 
 _OPTIONS = {"error_model": "numpy", "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
 # A kernel would be compiled again for each constant that it is given bare.
-as_index = cast("Callable[[int], int]", np.intp)
+as_index = cast("Callable[[SupportsIndex], int]", np.intp)
 
 
 def inner(function: Function) -> Function:

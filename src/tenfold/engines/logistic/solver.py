@@ -1,6 +1,7 @@
 """LogisticRegression, by retracing scikit-learn's own descent over a table laid out once.
 
 Every fit starts from zero, so it cannot have seen a test row, and stops where scikit-learn's stops.
+Leave-one-out has two shortcuts, in `left_out.py`.
 """
 
 from collections.abc import Mapping
@@ -72,9 +73,17 @@ class LogisticSolver(Solver):
             raise Declined("each row needs a descent of its own")
         if isinstance(shortcut, LeftOutLabels):
             labels, is_solved = shortcut.solve(left_out)
-            return {"predict": labels}, is_solved
-        values, is_solved = shortcut.solve(left_out)
-        return self._responses(values, self._whole.seen), is_solved
+            responses: Responses = {"predict": labels}
+        else:
+            values, is_solved = shortcut.solve(left_out)
+            responses = self._responses(values, self._whole.seen)
+        # Without a class's only weighted row, its intercept has no optimum to stay near.
+        return responses, is_solved & (self._n_weighted[self.table.target[left_out.rows]] > 1)
+
+    @cached_property
+    def _n_weighted(self) -> Ints:
+        labels = self.table.target[self._weights(self._whole) > 0]
+        return np.bincount(labels, minlength=len(self.table.classes))
 
     @cached_property
     def _shortcut(self) -> LeftOutLabels | LeftOutValues | None:
@@ -84,10 +93,9 @@ class LogisticSolver(Solver):
             shift, factor = whole.columns.shift, whole.columns.factor
         is_balanced = self.estimator.class_weight == "balanced"
         with suppress(Declined):
-            weights = self._weights(whole)
-            # Leaving out a class's only weighted row would send its intercept to infinity.
-            if np.bincount(self.table.target, weights > 0, minlength=2).min() < 2:
+            if len(whole.seen) < 2 or not self._n_weighted.all():
                 return None
+            weights = self._weights(whole)
             surface = Surface(self.table, weights, shift, factor, self._retracer.fit_intercept)
             if self.wanted == {"predict"}:
                 balanced_from = whole.weights() if is_balanced else None
