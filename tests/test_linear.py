@@ -75,6 +75,15 @@ def test_predictions_are_scikit_learns(kind, quirk):
     assert_agrees(model, X, y, leave_out([0, 5, 17, len(y) - 1], len(y)), params)
 
 
+@pytest.mark.parametrize("has_intercept", [False, True])
+def test_lasso_on_a_tall_table_of_many_columns(has_intercept):
+    X = np.random.default_rng(0).normal(1, size=(400, 320))
+    model = make_pipeline(StandardScaler(), Lasso(0.1, fit_intercept=has_intercept))
+    y = X[:, :5].sum(axis=1) - 4
+    assert_agrees(model, X, y, mixed_resamples(X, y, 0)[2:5])
+    assert_agrees(model, X, y, leave_out([3, 4], 400))
+
+
 @pytest.mark.parametrize("scale", [False, True])
 @pytest.mark.parametrize("model", [LinearRegression(), Ridge(), Lasso(0.1)], ids=str)
 def test_leave_one_out_does_no_work_per_resample(model, scale, monkeypatch):

@@ -36,7 +36,8 @@ def explained_variance(totals: Floats, positive: int) -> Floats:
 def _moments(batch: Batch) -> list[Floats]:
     """One, then the target and the error, each with its square."""
     # About one of the table's own values, so that a large mean costs no accuracy.
-    truth, errors = batch.truth - batch.all_truth[0], _errors(batch)
+    _, centre, _ = np.sort(batch.all_truth[[0, len(batch.all_truth) // 2, -1]])
+    truth, errors = batch.truth - centre, _errors(batch)
     return [np.ones(len(truth)), truth, truth**2, errors, errors**2]
 
 

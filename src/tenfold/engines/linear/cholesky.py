@@ -19,11 +19,11 @@ def solve_positive(
 
     The blocks are overwritten. A system is unsound if a pivot is under `least_pivot` of its entry.
     """
-    solutions = np.empty((len(systems), systems.shape[1] - size, size))
+    solutions = np.zeros((len(systems), systems.shape[1] - size, size))
     for fit in range(len(systems)):
         system = systems[fit]
         is_sound[fit] &= _eliminate(system, size, penalty, least_pivot)
-        for target in range(solutions.shape[1]):
+        for target in range(solutions.shape[1] if is_sound[fit] else 0):
             rest = system[size + target]
             for column in range(size - 1, -1, -1):
                 value = solutions[fit, target, column] = rest[column] / system[column, column]

@@ -1,6 +1,7 @@
 """Lasso and elastic net, also on a target that is standardised for each resample."""
 
 from collections.abc import Mapping
+from functools import cached_property
 from typing import Any, ClassVar
 
 import numpy as np
@@ -10,14 +11,17 @@ from sklearn.preprocessing import StandardScaler
 from tenfold.core.arrays import Floats, Mask
 from tenfold.engines import parameters as allow
 from tenfold.engines.linear.descent import descend
+from tenfold.engines.linear.products import predict
 from tenfold.engines.linear.solver import LinearSolver
-from tenfold.engines.linear.tall import Normal
+from tenfold.engines.linear.tall import Normal, Tall
 from tenfold.engines.linear.wide import Sample, Wide
 from tenfold.engines.scalers import SCALERS
 from tenfold.engines.table import Declined, Fold, LeftOut
 
 # The duality gap is a difference of sums of squares, so a smaller tol is lost in its rounding.
 _LEAST_TOL, _LEAST_TOL_IF_SINGLE = 1e-13, 1e-4
+# Past this, the cross-products cost more than the few sweeps that a fit usually needs.
+_MOST_COLUMNS_MULTIPLIED = 300
 
 
 class LassoSolver(LinearSolver):
@@ -39,32 +43,38 @@ class LassoSolver(LinearSolver):
             raise Declined("in float32, the fit depends on rounding at this tol")
         super().prepare(whole)
 
+    @cached_property
+    def form_for_one(self) -> Tall | Wide:
+        if self.n_columns <= _MOST_COLUMNS_MULTIPLIED:
+            return self.form
+        return Wide(self.table, self.targets, self.has_intercept)
+
     def target_unit(self, fits: Fold | LeftOut, is_sound: Mask) -> Floats | float:
         """The amount of the target that the estimator sees as 1."""
         return 1.0
 
     def fit_tall(self, normal: Normal, fits: Fold | LeftOut) -> Floats:
-        return self._descend(normal.squares, normal.total_weights, fits, normal.is_sound)
+        return self._descend(normal.squares, False, normal.total_weights, fits, normal.is_sound)
 
     def fit_wide(self, form: Wide, sample: Sample, fold: Fold, is_sound: Mask) -> Floats:
-        points = form.points(fold.columns)
-        training = points[sample.rows]
-        centre = sample.shares @ training
-        training -= centre
-        problem = np.empty((1, self.n_columns + 1, len(sample.rows)))
-        np.multiply(training.T, sample.roots, out=problem[0, :-1])
-        problem[0, -1] = sample.targets[0]
-        slopes = self._descend(problem, np.square(sample.roots).sum(keepdims=True), fold, is_sound)
-        return (points[fold.rows] - centre) @ slopes[0].T + sample.levels
+        problem, centre, factor = form.by_column(sample, fold.columns)
+        total_weight = np.square(sample.roots).sum(keepdims=True)
+        slopes = self._descend(problem[None], True, total_weight, fold, is_sound) * factor
+        return predict(self.table.matrix, fold.rows, centre[None], slopes, sample.levels[None])
 
     def _descend(
-        self, problems: Floats, total_weights: Floats, fits: Fold | LeftOut, is_sound: Mask
+        self,
+        problems: Floats,
+        is_wide: bool,
+        total_weights: Floats,
+        fits: Fold | LeftOut,
+        is_sound: Mask,
     ) -> Floats:
         net = self.estimator
         penalties = float(net.alpha) * total_weights
         return descend(
             problems,
-            isinstance(self.form, Wide),
+            is_wide,
             penalties * (float(net.l1_ratio) * self.target_unit(fits, is_sound)),
             penalties * (1 - float(net.l1_ratio)),
             float(net.tol),

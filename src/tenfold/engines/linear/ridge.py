@@ -7,7 +7,7 @@ from typing import ClassVar
 
 import numpy as np
 
-from tenfold.core.arrays import Floats, Mask
+from tenfold.core.arrays import Floats, Ints, Mask
 from tenfold.engines import parameters as allow
 from tenfold.engines.linear.cholesky import solve_positive
 from tenfold.engines.linear.solver import LinearSolver
@@ -57,7 +57,7 @@ class RidgeSolver(LinearSolver):
         if self._closed_form is None:
             raise Declined
         values, is_solved = self._closed_form
-        return self.respond(values[left_out.rows], self.whole), is_solved[left_out.rows]
+        return self.respond_left_out(values[left_out.rows], is_solved[left_out.rows])
 
     @property
     def _pivot(self) -> float:
@@ -68,7 +68,7 @@ class RidgeSolver(LinearSolver):
         return self.solve_systems(system[None], len(square), is_sound)[0]
 
     @cached_property
-    def _closed_form(self) -> tuple[Floats, Mask] | None:
+    def _closed_form(self) -> tuple[Floats, Ints, Mask] | None:
         """Without its row, a residual grows by one over one less the row's leverage."""
         form, weights, is_sound = self.form, self.whole_weights, np.ones(1, dtype=bool)
         leverages = weights * (self.has_intercept / weights.sum())
@@ -121,18 +121,21 @@ class RidgeClassifierSolver(RidgeSolver):
     def is_reweighted(self) -> bool:
         return self.estimator.class_weight == "balanced"
 
+    def ties(self, values: Floats, fold: Fold) -> Mask:
+        values = _of_seen(values, fold.seen)
+        leads = np.abs(values) if values.ndim == 1 else np.ptp(np.sort(values)[:, -2:], axis=1)
+        return leads < _TIED_SCORES
+
     def respond(self, values: Floats, fold: Fold) -> Responses:
-        seen = fold.seen
-        if len(seen) == 2:
-            values = values[:, seen[1] if values.shape[1] > 1 else 0]
-            winners, leads = (values > 0).astype(np.intp), np.abs(values)
-        else:
-            values = values[:, seen]
-            winners, leads = values.argmax(axis=1), np.diff(np.sort(values)[:, -2:])
-        if (leads < _TIED_SCORES).any():
-            raise Declined("classes tie but for rounding")
-        values = values.astype(np.float32) if self.table.single else values
-        return {"predict": seen[winners], "decision_function": values}
+        values = _of_seen(values, fold.seen)
+        winners = (values > 0).astype(np.intp) if values.ndim == 1 else values.argmax(axis=1)
+        decisions = values.astype(np.float32) if self.table.single else values
+        return {"predict": fold.seen[winners], "decision_function": decisions}
+
+
+def _of_seen(values: Floats, seen: Ints) -> Floats:
+    """Two classes have one decision value, which is the second's."""
+    return values[:, seen if len(seen) > 2 else seen[1] if values.shape[1] > 1 else 0]
 
 
 class LeastSquaresSolver(RidgeSolver):

@@ -43,6 +43,11 @@ class LinearSolver(Solver):
             else Tall(table, self.targets, self.whole_weights, self.has_intercept)
         )
 
+    @property
+    def form_for_one(self) -> Tall | Wide:
+        """The form for a resample that is not one of leave-one-out's stack."""
+        return self.form
+
     def make_targets(self) -> Floats:
         """A column for each number to predict."""
         return np.array(self.table.target[:, None], order="C")
@@ -60,7 +65,7 @@ class LinearSolver(Solver):
 
     def solve(self, fold: Fold) -> Responses:
         weights = self.weigh(fold)
-        if isinstance(form := self.form, Wide):
+        if isinstance(form := self.form_for_one, Wide):
             is_sound = np.ones(1, dtype=bool)
             values = self.fit_wide(form, form.sample(weights), fold, is_sound)
         else:
@@ -69,6 +74,8 @@ class LinearSolver(Solver):
             is_sound = normal.is_sound
         if not is_sound[0]:
             raise Declined(self.unsound)
+        if self.ties(values, fold).any():
+            raise Declined("classes tie but for rounding")
         return self.respond(values, fold)
 
     def solve_left_out(self, left_out: LeftOut) -> tuple[Responses, Mask]:
@@ -82,7 +89,15 @@ class LinearSolver(Solver):
                 normal = self.form.of_left_out(part)
                 values.append(self.form.predict(normal, self.fit_tall(normal, part), part.rows))
             is_sound.append(normal.is_sound)
-        return self.respond(np.vstack(values), self.whole), np.concatenate(is_sound)
+        return self.respond_left_out(np.vstack(values), np.concatenate(is_sound))
+
+    def respond_left_out(self, values: Floats, is_sound: Mask) -> tuple[Responses, Mask]:
+        values[~is_sound] = 0
+        return self.respond(values, self.whole), is_sound & ~self.ties(values, self.whole)
+
+    def ties(self, values: Floats, fold: Fold) -> Mask:
+        """The rows whose label would be settled by rounding."""
+        return np.zeros(1, dtype=bool)
 
     def respond(self, values: Floats, fold: Fold) -> Responses:
         return {"predict": values[:, 0].astype(np.float32) if self.table.single else values[:, 0]}
