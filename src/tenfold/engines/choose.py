@@ -10,6 +10,7 @@ import numpy as np
 from joblib import cpu_count, effective_n_jobs
 from scipy import sparse
 from sklearn.base import is_classifier
+from sklearn.ensemble import RandomForestClassifier
 from sklearn.linear_model import LogisticRegression
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import Pipeline
@@ -28,6 +29,7 @@ from tenfold.engines.table import Declined, Table, classes_of
 _FAMILIES = {
     LogisticRegression: ("logistic", "LogisticSolver"),
     DecisionTreeClassifier: ("tree", "TreeSolver"),
+    RandomForestClassifier: ("tree", "ForestSolver"),
     KNeighborsClassifier: ("neighbors", "NeighborsSolver"),
     SVC: ("svm", "SvmSolver"),
 }

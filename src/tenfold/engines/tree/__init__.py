@@ -1,1 +1,1 @@
-"""The fast engine for DecisionTreeClassifier."""
+"""The fast engines for DecisionTreeClassifier and RandomForestClassifier."""

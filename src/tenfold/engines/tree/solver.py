@@ -1,136 +1,122 @@
-"""DecisionTreeClassifier, on columns that are ranked once for all resamples."""
+"""DecisionTreeClassifier and RandomForestClassifier, on columns that are ranked once."""
 
-import copy
-import math
 from collections.abc import Mapping
 from numbers import Integral
 from typing import Any, ClassVar
 
 import numpy as np
-from sklearn.utils import check_random_state
 
-from tenfold.core.arrays import Array, Floats
+from tenfold.core.arrays import Floats, Ints, Mask
 from tenfold.engines import parameters as allow
-from tenfold.engines.solver import Responses, Solver
-from tenfold.engines.table import Declined, Fold, scaled
-from tenfold.engines.threads import map_threads
-from tenfold.engines.tree.flags import find_flags
-from tenfold.engines.tree.grow import Ranked, Space, Training, grow
-from tenfold.engines.tree.order import make_buckets, make_entries
-from tenfold.engines.tree.split import Limits
+from tenfold.engines.solver import Responses
+from tenfold.engines.table import Declined, Fold, LeftOut
+from tenfold.engines.tree.draws import make_bootstrap
+from tenfold.engines.tree.follow import Paths, follow
+from tenfold.engines.tree.space import MOST_WHOLE_WEIGHT
+from tenfold.engines.tree.trees import GROWTH, MEAN_ROUNDING, TreesSolver, are_whole
 
-_CELLS_RANKED_AT_ONCE = 100_000
-# A value that equals its column's mean is scaled to the mean's rounding error, of either sign.
-_MEAN_ROUNDING = 1e-12
+_NO_ROWS = np.empty(0, dtype=np.intp)
+_NO_BOOTSTRAP = make_bootstrap(0, _NO_ROWS, None)
+_MOST_DRAWS = 2**31 - 1
 
 
-class TreeSolver(Solver):
+class TreeSolver(TreesSolver):
     name = "tree"
-    responses = frozenset({"predict", "predict_proba"})
-    takes_missing = True
-    supported: ClassVar[Mapping[str, allow.Check]] = {
-        "criterion": allow.one_of("entropy", "log_loss"),
-        "max_depth": allow.whole(1),
-        "min_samples_split": allow.either(allow.whole(2), allow.share),
-        "min_samples_leaf": allow.either(allow.whole(1), allow.share),
-        "min_weight_fraction_leaf": allow.number(0, 0.5),
-        "max_features": allow.either(allow.whole(1), allow.share, allow.one_of("sqrt", "log2")),
-        "min_impurity_decrease": allow.number(0),
-        "class_weight": allow.class_weight,
-        "random_state": allow.random_state,
-    }
+    supported: ClassVar[Mapping[str, allow.Check]] = GROWTH
+    left_out_at_once = 32
+    _is_forest = False
 
     def prepare(self, whole: Fold) -> None:
-        table = self.table
-        n_rows, n_columns = table.matrix.shape
-        self._ranks = np.empty((n_columns, n_rows), dtype=np.uint32)
-        width = max(1, _CELLS_RANKED_AT_ONCE // n_rows)
-        blocks = [slice(first, first + width) for first in range(0, n_columns, width)]
-        self._values = np.concatenate(list(map_threads(self._rank, blocks, self.n_threads)))
-        self._n_ranks = self._ranks.max(axis=1).astype(np.intp) + 1
-        self._starts = np.concatenate([[0], np.cumsum(self._n_ranks)])
-        self._flags = find_flags(self._ranks, self._n_ranks)
-        self._unscaled_values = self._values.astype(np.float32)
-
-    @staticmethod
-    def draw_seed(estimator: Any) -> int:
-        # Each resample fits a clone, which has its own copy of a RandomState.
-        return int(check_random_state(copy.deepcopy(estimator.random_state)).randint(0, 2**31 - 1))
+        super().prepare(whole)
+        self._is_weighted = not (whole.sample_weights is self.estimator.class_weight is None)
 
     def solve(self, fold: Fold) -> Responses:
-        table, weights = self.table, fold.weights()
+        weights = fold.weights() if self._is_weighted else None
         if self.estimator.class_weight is not None:
-            weights *= self.class_factors(fold, fold.class_counts)[table.target]
-        rows = np.flatnonzero(weights).astype(np.uint32)
-        if not len(rows):
+            weights = weights * self.class_factors(fold, fold.class_counts)[self.table.target]
+        space, total_weight = self._weigh(fold, weights)
+        return self.from_votes(fold, self._grow(fold, space, total_weight, _NO_BOOTSTRAP, 1))
+
+    def solve_left_out(self, left_out: LeftOut) -> tuple[Responses, Mask]:
+        (n_rows, n_columns), n_paths = self.table.matrix.shape, len(left_out.rows)
+        limits = self._limits(n_rows - 1, n_rows - 1.0, n_columns)
+        # An unseeded tree must take its turn at NumPy's global stream.
+        if (
+            self._is_weighted
+            or limits.max_features < n_columns
+            or self.estimator.random_state is None
+        ):
+            raise Declined("the row's path depends on the rest of the tree")
+        columns = left_out.columns
+        shares = np.empty((n_paths + 1, len(self.table.classes)))
+        paths = Paths(
+            n_paths,
+            self._places[left_out.rows],
+            n_columns,
+            columns is not None,
+            np.empty(0) if columns is None else np.moveaxis(columns.terms, 0, -1).flatten(),
+            MEAN_ROUNDING if columns is not None and columns.by_mean else 0.0,
+            np.empty(2 * n_columns, dtype=np.intp),
+            shares.reshape(-1),
+            np.empty(n_paths, dtype=np.intp),
+        )
+        follow(self._ranked, self._space(n_rows <= MOST_WHOLE_WEIGHT), limits, paths)
+        shares = shares[:-1]
+        return {"predict": shares.argmax(axis=1), "predict_proba": shares}, paths.is_solved > 0
+
+
+class ForestSolver(TreesSolver):
+    name = "forest"
+    supported: ClassVar[Mapping[str, allow.Check]] = {
+        **GROWTH,
+        "n_estimators": allow.whole(1),
+        "bootstrap": allow.boolean,
+        "max_samples": allow.either(allow.whole(1), allow.positive),
+        "n_jobs": allow.either(allow.whole(1), allow.whole(-(2**31), -1)),
+    }
+    _is_forest = True
+
+    @classmethod
+    def check(cls, estimator: Any) -> None:
+        super().check(estimator)
+        if estimator.max_samples is not None and not estimator.bootstrap:
+            raise Declined("max_samples is set without bootstrap")
+
+    def solve(self, fold: Fold) -> Responses:
+        forest, train = self.estimator, fold.resample.train
+        weights = self._train_weights(fold, train)
+        if forest.bootstrap:
+            n_draws = self._n_draws(len(train), weights)
+            space, total_weight = self._space(n_draws <= MOST_WHOLE_WEIGHT), float(n_draws)
+            bootstrap = make_bootstrap(n_draws, self._places[train], weights)
+        elif weights is None or are_whole(weights):
+            by_row = None if weights is None else np.bincount(train, weights, len(fold.counts))
+            space, total_weight = self._weigh(fold, by_row)
+            bootstrap = make_bootstrap(0, _NO_ROWS, None)
+        else:
+            raise Declined("with fractional weights, rounding settles ties between splits")
+        n_trees = int(forest.n_estimators)
+        sums = self._grow(fold, space, total_weight, bootstrap, n_trees)
+        return self.from_votes(fold, sums / n_trees)
+
+    def _train_weights(self, fold: Fold, train: Ints) -> Floats | None:
+        """Sample weight × class weight, for each place in the training set."""
+        weights = None if fold.sample_weights is None else fold.sample_weights[train]
+        if self.estimator.class_weight is not None:
+            labels = self.table.target[train]
+            totals = np.bincount(labels, weights, len(self.table.classes))
+            factors = self.class_factors(fold, totals)[labels]
+            weights = factors if weights is None else weights * factors
+        if weights is not None and not 0 < weights.sum() < np.inf:
             raise Declined("the training rows have no weight")
-        columns = np.arange(len(self._ranks))
-        columns = columns if fold.columns is None else columns[fold.columns.kept]
-        # The spare entry takes the write that follows a histogram's last entry.
-        node, entries = make_entries(len(rows)), make_entries(len(rows) + 1)
-        shares = np.empty((len(fold.rows), len(table.classes)))
-        nearest_zero = grow(
-            Ranked(self._ranks, self._starts, self._values_in(fold), self._flags),
-            Training(rows, table.target, weights, fold.counts),
-            columns,
-            self._limits(fold.n_train, weights.sum(), len(columns)),
-            fold.seed,
-            Space(node, entries, make_buckets(len(rows), int(self._n_ranks.max()))),
-            fold.rows,
-            shares,
-        )
-        if nearest_zero < _MEAN_ROUNDING and self._mean_rounds(fold, nearest_zero):
-            raise Declined("a split rests on the rounding of the scaler's mean")
-        return self.from_votes(fold, shares)
+        return weights
 
-    def _rank(self, block: slice) -> Floats:
-        """Fill in the ranks of some columns, and return their distinct values."""
-        by_column = np.ascontiguousarray(self.table.matrix[:, block].T)
-        order = np.argsort(by_column, axis=1)
-        ordered = np.take_along_axis(by_column, order, axis=1)
-        is_new = np.ones(ordered.shape, dtype=bool)
-        is_new[:, 1:] = (ordered[:, 1:] != ordered[:, :-1]) & ~np.isnan(ordered[:, :-1])
-        ranks = np.cumsum(is_new, axis=1, dtype=np.uint32) - 1
-        np.put_along_axis(self._ranks[block], order, ranks, axis=1)
-        return ordered[is_new]
-
-    def _values_in(self, fold: Fold) -> Array:
-        """Scaling keeps the ranks, but its rounding moves thresholds and can merge neighbours."""
-        if fold.columns is None:
-            return self._unscaled_values
-        terms = np.repeat(fold.columns.terms, self._n_ranks, axis=1)
-        return scaled(self._values, terms, self.table.single).astype(np.float32)
-
-    def _mean_rounds(self, fold: Fold, nearest_zero: float) -> bool:
-        """Whole numbers sum exactly, in any order."""
-        is_centred = fold.columns is not None and fold.columns.by_mean
-        return bool(is_centred and (nearest_zero or (self._values % 1).any()))
-
-    def _limits(self, n_train: int, total_weight: float, n_columns: int) -> Limits:
-        tree = self.estimator
-
-        def in_rows(size: float) -> int:
-            return int(size) if isinstance(size, Integral) else math.ceil(size * n_train)
-
-        match tree.max_features:
-            case None:
-                max_features = n_columns
-            case "sqrt":
-                max_features = math.isqrt(n_columns)
-            case "log2":
-                max_features = int(math.log2(n_columns))
-            case count if isinstance(count, Integral):
-                max_features = int(count)
-            case share:
-                max_features = int(share * n_columns)
-        return Limits(
-            max_depth=int(tree.max_depth or n_train),
-            min_samples_split=max(
-                in_rows(tree.min_samples_split), 2 * in_rows(tree.min_samples_leaf)
-            ),
-            min_samples_leaf=in_rows(tree.min_samples_leaf),
-            min_weight_leaf=float(tree.min_weight_fraction_leaf * total_weight),
-            min_impurity_decrease=float(tree.min_impurity_decrease),
-            max_features=max(1, max_features),
-            entropy=tree.criterion != "gini",
-        )
+    def _n_draws(self, n_train: int, weights: Floats | None) -> int:
+        size = self.estimator.max_samples
+        if size is None or isinstance(size, Integral):
+            return int(size or n_train)
+        n_draws = size * (n_train if weights is None else weights.sum())
+        # scikit-learn warns of a share that comes to so few.
+        if n_draws > _MOST_DRAWS or int(n_draws) < max(10, n_train ** (1 / 3)):
+            raise Declined("max_samples comes to very few or very many rows")
+        return int(n_draws)

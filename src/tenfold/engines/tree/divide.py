@@ -1,0 +1,71 @@
+"""Send a node's training rows, and the rows to predict, to either side of a split."""
+
+import math
+from typing import NamedTuple
+
+from tenfold.core.arrays import Floats
+from tenfold.engines.tree.lanes import step
+from tenfold.engines.tree.node import Node, neighbours, take_column, value_of
+from tenfold.engines.tree.ranks import NONE_MISSING, Ranked
+from tenfold.engines.tree.space import Space
+from tenfold.engines.tree.split import MISSING_LEFT, Split
+
+
+class Division(NamedTuple):
+    """`below` and `above` are the ranks of the training rows nearest the threshold."""
+
+    n_left: int
+    column: int
+    below: int
+    above: int
+    missing_left: bool
+
+
+@step
+def divide(table: Ranked, space: Space, node: Node, split: Split, start: int) -> Division:
+    """Put the node's rows back to wait from `start`, left side first and each side in order."""
+    missing_rank, cut = table.missing_rank[split.column], split.cut & (MISSING_LEFT - 1)
+    highest = take_column(table, space, node.n_rows, split.column)[1]
+    missing_left = split.cut >= MISSING_LEFT
+    also_left = missing_rank if missing_left else NONE_MISSING
+    n_left = n_right = 0
+    for place in range(node.n_rows):
+        goes_left = (space.ranks[place] <= cut) | (space.ranks[place] == also_left)
+        space.waiting_rows[start + n_left] = space.bins[n_right] = space.rows[place]
+        n_left += goes_left
+        n_right += 1 - goes_left
+    for place in range(n_right):
+        space.waiting_rows[start + n_left + place] = space.bins[place]
+    if missing_rank > highest:
+        # A column with no gaps in training sends a missing value to the larger side.
+        copies_left = 0.0
+        for place in range(node.n_rows):
+            copies_left += space.copies[place] * (space.ranks[place] <= cut)
+        missing_left = 2 * copies_left > node.copies
+    below, above = neighbours(space, node.n_rows, cut)
+    return Division(n_left, split.column, below, above, missing_left)
+
+
+@step
+def side_of(table: Ranked, space: Space, division: Division, row: int) -> tuple[bool, float]:
+    """Whether a row goes left, and how far that is from resting on a value scaled to about zero."""
+    _, column, below, above, missing_left = division
+    rank = table.ranks[column * table.n_rows + row] + 0
+    if rank == table.missing_rank[column]:
+        return missing_left, math.inf
+    if (rank - below) * (above - rank) <= 0:
+        return rank <= below, math.inf
+    if above == table.missing_rank[column]:
+        return True, math.inf
+    low, high = value_of(table, space, column, below), value_of(table, space, column, above)
+    value, threshold = value_of(table, space, column, rank), low / 2.0 + high / 2.0
+    doubt = abs(value - threshold) + min(abs(value), abs(low), abs(high))
+    return bool(value <= threshold), float(doubt)
+
+
+@step
+def add_shares(table: Ranked, space: Space, node: Node, shares: Floats, line: int) -> None:
+    """Add each class's share of the node in hand to the `line`-th row of `shares`."""
+    for label in range(node.n_classes):
+        at = line * table.n_classes + table.labels[space.rows[space.class_starts[label]]]
+        shares[at] += space.class_sums[label] / node.weight
