@@ -4,9 +4,9 @@ import math
 from typing import NamedTuple
 
 from tenfold.core.arrays import Floats
-from tenfold.engines.tree.lanes import step
+from tenfold.engines.tree.lanes import WIDTH, bits_at_most, count_bits, load, permute, step, store
 from tenfold.engines.tree.node import Node, neighbours, take_column, value_of
-from tenfold.engines.tree.ranks import NONE_MISSING, Ranked
+from tenfold.engines.tree.ranks import Ranked
 from tenfold.engines.tree.space import Space
 from tenfold.engines.tree.split import MISSING_LEFT, Split
 
@@ -26,16 +26,23 @@ def divide(table: Ranked, space: Space, node: Node, split: Split, start: int) ->
     """Put the node's rows back to wait from `start`, left side first and each side in order."""
     missing_rank, cut = table.missing_rank[split.column], split.cut & (MISSING_LEFT - 1)
     highest = take_column(table, space, node.n_rows, split.column)[1]
-    missing_left = split.cut >= MISSING_LEFT
-    also_left = missing_rank if missing_left else NONE_MISSING
-    n_left = n_right = 0
-    for place in range(node.n_rows):
-        goes_left = (space.ranks[place] <= cut) | (space.ranks[place] == also_left)
-        space.waiting_rows[start + n_left] = space.bins[n_right] = space.rows[place]
-        n_left += goes_left
-        n_right += 1 - goes_left
-    for place in range(n_right):
-        space.waiting_rows[start + n_left + place] = space.bins[place]
+    missing_left, waiting = split.cut >= MISSING_LEFT, space.waiting_rows
+    # Whole lanes are written, which runs into the next node's rows.
+    next_rows, n_left, n_right = load(waiting, start + node.n_rows), 0, 0
+    for place in range(0, node.n_rows, WIDTH):
+        ranks, rows = load(space.ranks, place), load(space.rows, place)
+        lefts = bits_at_most(ranks, cut)
+        if missing_left:
+            lefts |= bits_at_most(missing_rank - ranks, 0)
+        used = (1 << min(WIDTH, node.n_rows - place)) - 1
+        lefts, rights = lefts & used, ~lefts & used
+        store(waiting, start + n_left, permute(rows, load(space.set_first, WIDTH * lefts)))
+        store(space.bins, n_right, permute(rows, load(space.set_first, WIDTH * rights)))
+        n_left += count_bits(lefts)
+        n_right += count_bits(rights)
+    for place in range(0, n_right, WIDTH):
+        store(waiting, start + n_left + place, load(space.bins, place))
+    store(waiting, start + node.n_rows, next_rows)
     if missing_rank > highest:
         # A column with no gaps in training sends a missing value to the larger side.
         copies_left = 0.0

@@ -5,9 +5,11 @@ from typing import NamedTuple
 import numpy as np
 
 from tenfold.core.arrays import Array, Floats, Ints
-from tenfold.engines.tree.lanes import step
+from tenfold.engines.tree.lanes import WIDTH, load, step, store
+from tenfold.engines.tree.space import Space
 
 _WORDS, _LAG = 624, 397
+_DRAWS = 2 * _WORDS
 _MASK = 0xFFFFFFFF
 SEED_LIMIT = 2**31 - 1
 
@@ -21,7 +23,7 @@ class Bootstrap(NamedTuple):
     is_weighted: bool
     chances: Floats
     hits: Array
-    # The generator's words, and then how many of them are used.
+    # The generator's words, twice, and the draws that they give.
     state: Ints
 
 
@@ -30,7 +32,7 @@ def make_bootstrap(n_draws: int, train: Ints, weights: Floats | None) -> Bootstr
     if weights is not None:
         chances = (weights / weights.sum()).cumsum()
         chances /= chances[-1]
-    hits, state = np.zeros(len(train) + 1, dtype=np.int32), np.empty(_WORDS + 1, dtype=np.int64)
+    hits, state = np.zeros(len(train) + 1, dtype=np.int32), np.empty(3 * _WORDS, dtype=np.int64)
     return Bootstrap(n_draws, len(train), train, weights is not None, chances, hits, state)
 
 
@@ -42,25 +44,26 @@ def first_draw(state: Ints, seed: int) -> int:
         state[at] = word
         word = (1812433253 * (word ^ word >> 30) + at + 1) & _MASK
     _refill(state)
-    at = 0
-    while _tempered(state[at]) & SEED_LIMIT == SEED_LIMIT:
+    at = _DRAWS
+    while state[at] & SEED_LIMIT == SEED_LIMIT:
         at += 1
-    return _tempered(state[at]) & SEED_LIMIT
+    return int(state[at] & SEED_LIMIT)
 
 
 @step
-def draw_rows(bootstrap: Bootstrap, amounts: Array, n_rows: int) -> None:
+def draw_rows(bootstrap: Bootstrap, space: Space, n_rows: int) -> None:
     """A row's weight becomes its draws, and its copies the places in `train` that were drawn."""
     n_draws, n_train, train, is_weighted, chances, hits, state = bootstrap
     mask = 0
     while mask < n_train - 1:
         mask = 2 * mask + 1
-    n_drawn, high_part = 0, -1
+    n_drawn, n_used, high_part = 0, 0, -1
     while n_drawn < n_draws:
-        if state[_WORDS] == _WORDS:
+        if n_used == _WORDS:
             _refill(state)
-        word = _tempered(state[state[_WORDS]])
-        state[_WORDS] += 1
+            n_used = 0
+        word = state[_DRAWS + n_used]
+        n_used += 1
         if not is_weighted:
             # A draw beyond the last row is thrown away.
             at = min(word & mask, n_train)
@@ -74,26 +77,24 @@ def draw_rows(bootstrap: Bootstrap, amounts: Array, n_rows: int) -> None:
                 size -= size >> 1
         hits[at] += 1
         n_drawn += at < n_train
-    for at in range(2 * n_rows):
-        amounts[at] = 0
+    for row in range(0, n_rows, WIDTH):
+        store(space.row_weights, row, 0)
+        store(space.row_copies, row, 0)
     for at in range(n_train):
-        amounts[2 * train[at]] += hits[at]
-        amounts[2 * train[at] + 1] += hits[at] > 0
+        space.row_weights[train[at]] += hits[at]
+        space.row_copies[train[at]] += hits[at] > 0
         hits[at] = 0
 
 
 @step
 def _refill(state: Ints) -> None:
-    for at in range(_WORDS):
-        joined = (state[at] & 0x80000000) | (state[at + 1 if at + 1 < _WORDS else 0] & 0x7FFFFFFF)
-        lagged = state[at + _LAG if at + _LAG < _WORDS else at + _LAG - _WORDS]
-        state[at] = lagged ^ joined >> 1 ^ (joined & 1) * 0x9908B0DF
-    state[_WORDS] = 0
-
-
-@step
-def _tempered(word: int) -> int:
-    word ^= word >> 11
-    word ^= word << 7 & 0x9D2C5680
-    word ^= word << 15 & 0xEFC60000
-    return word ^ word >> 18
+    """New words are also written after the old, where reads that would wrap round find them."""
+    for at in range(0, _WORDS, WIDTH):
+        joined = load(state, at) & 0x80000000 ^ load(state, at + 1) & 0x7FFFFFFF
+        words = load(state, at + _LAG) ^ joined >> 1 ^ (0 - (joined & 1)) & 0x9908B0DF
+        store(state, at, words)
+        store(state, _WORDS + at, words)
+        words = words ^ words >> 11
+        words = words ^ words << 7 & 0x9D2C5680
+        words = words ^ words << 15 & 0xEFC60000
+        store(state, _DRAWS + at, words ^ words >> 18)

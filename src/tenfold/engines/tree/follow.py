@@ -42,8 +42,8 @@ class Paths(NamedTuple):
 def follow(table: Ranked, space: Space, limits: Limits, paths: Paths) -> None:
     ranked, work, job = unchecked(table), unchecked(space), unchecked(paths)
     pending, waiting, n_terms = work.pending, work.waiting_rows, 4 * job.n_columns
-    for at in range(2 * ranked.n_rows):
-        work.amounts[at] = 1
+    for at in range(ranked.n_rows):
+        work.row_weights[at] = work.row_copies[at] = 1
     for path in range(job.n_paths):
         row = job.rows[path]
         for at in range(n_terms * job.is_scaled):

@@ -40,7 +40,7 @@ class Task(NamedTuple):
 
 @exact
 def grow(table: Ranked, space: Space, limits: Limits, bootstrap: Bootstrap, task: Task) -> float:
-    """Without draws, every tree takes `space.amounts`. Returns the least doubt of `side_of`."""
+    """Without draws, trees take the weights in `space`. Returns the least doubt of `side_of`."""
     ranked, work, draws, job = (
         unchecked(table),
         unchecked(space),
@@ -52,11 +52,11 @@ def grow(table: Ranked, space: Space, limits: Limits, bootstrap: Bootstrap, task
         seed = job.seeds[tree]
         state = max(1, first_draw(draws.state, seed) if job.is_forest else seed)
         if draws.n_draws:
-            draw_rows(draws, work.amounts, ranked.n_rows)
+            draw_rows(draws, work, ranked.n_rows)
         end = 0
         for row in range(ranked.n_rows):
             work.waiting_rows[end] = row
-            end += work.amounts[2 * row] > 0
+            end += work.row_weights[row] > 0
         for at in range(job.n_columns):
             job.order[at] = job.columns[at]
         for at in range(job.n_queries):

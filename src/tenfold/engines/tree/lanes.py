@@ -1,15 +1,15 @@
 """Eight numbers at a time, and arrays as bare addresses, for use inside kernels.
 
 Most nodes have a handful of rows. Loops that short are never vectorised by the compiler, and
-counting references to their arrays would cost more than the work. `Lanes` take + - * / and >>, with
-one another or with a number.
+counting references to their arrays would cost more than the work. `Lanes` take + - * / >> << & and
+^, with one another or with a number.
 """
 
 import operator
 from collections.abc import Callable
 from typing import Any, TypeAlias, cast
 
-from llvmlite import ir
+from llvmlite import ir  # type: ignore[import-untyped]
 from numba import config, types
 from numba.core import cgutils
 from numba.core.imputils import impl_ret_borrowed
@@ -57,6 +57,8 @@ class _Call:
     def __init__(self, context: Any, builder: Any, signature: Any, values: Any) -> None:
         self.context, self.builder, self.values = context, builder, values
         self.kinds, self.result = signature.args, signature.return_type
+        # Unrolling and vectorising these short loops again would only slow them, and the compiler.
+        builder.function.attributes.add("optsize")
 
     def zeros(self, kind: _LanesType) -> Any:
         return ir.Constant(self.context.get_value_type(kind), None)
@@ -94,8 +96,14 @@ class _Call:
         compare = self.builder.icmp_signed if kind.is_whole else self.builder.fcmp_ordered
         return compare(how, first, second)
 
-    def choose(self, how: str, kind: _LanesType, first: Any, second: Any) -> Any:
-        return self.builder.select(self.compare(how, kind, first, second), first, second)
+    def smaller(self, kind: _LanesType, first: Any, second: Any) -> Any:
+        return self.builder.select(self.compare("<", kind, first, second), first, second)
+
+    def larger(self, kind: _LanesType, first: Any, second: Any) -> Any:
+        return self.builder.select(self.compare(">", kind, first, second), first, second)
+
+    def add(self, kind: _LanesType, first: Any, second: Any) -> Any:
+        return (self.builder.add if kind.is_whole else self.builder.fadd)(first, second)
 
 
 def _typed(result: Any, kinds: tuple[Any, ...], write: Callable[[_Call], Any]) -> Any:
@@ -129,6 +137,9 @@ _define(operator.sub, "sub", "fsub")
 _define(operator.mul, "mul", "fmul")
 _define(operator.truediv, "", "fdiv")
 _define(operator.rshift, "ashr", "")
+_define(operator.lshift, "shl", "")
+_define(operator.and_, "and_", "")
+_define(operator.xor, "xor", "")
 
 
 @_operation
@@ -234,41 +245,67 @@ def lowest_bit(_: Any, bits: Any) -> Any:
 
 
 @_operation
+def count_bits(_: Any, bits: Any) -> Any:
+    return _typed(types.int64, (bits,), lambda call: call.builder.ctpop(call.values[0]))
+
+
+@_operation
+def permute(_: Any, lanes: Any, picks: Any) -> Any:
+    def write(call: _Call) -> Any:
+        builder, result = call.builder, call.zeros(lanes)
+        for lane in map(_INDEX, range(WIDTH)):
+            picked = builder.extract_element(
+                call.values[0], builder.extract_element(call.values[1], lane)
+            )
+            result = builder.insert_element(result, picked, lane)
+        return result
+
+    return _typed(lanes, (lanes, picks), write)
+
+
+@_operation
 def running_sum(_: Any, lanes: Any, before: Any) -> Any:
     """Each lane plus all lanes below it, carrying on from the last lane of `before`."""
 
     def write(call: _Call) -> Any:
-        add, sums = call.builder.add if lanes.is_whole else call.builder.fadd, call.values[0]
+        sums = call.values[0]
         for gap in (1, 2, 4):
             picks = [lane - gap if lane >= gap else WIDTH for lane in range(WIDTH)]
-            sums = add(sums, call.shuffle(sums, call.zeros(lanes), picks))
-        return add(sums, call.shuffle(call.values[1], call.values[1], [WIDTH - 1] * WIDTH))
+            sums = call.add(lanes, sums, call.shuffle(sums, call.zeros(lanes), picks))
+        return call.add(
+            lanes, sums, call.shuffle(call.values[1], call.values[1], [WIDTH - 1] * WIDTH)
+        )
 
     return _typed(lanes, (lanes, before), write)
 
 
-def _extremes(how: str) -> tuple[Callable[..., Any], Callable[..., Any]]:
-    def of_two(_: Any, first: Any, second: Any) -> Any:
-        kind = _among(first, second)
-
-        def write(call: _Call) -> Any:
-            return call.choose(how, kind, call.lanes(0, kind), call.lanes(1, kind))
-
-        return _typed(kind, (first, second), write)
-
+def _reduction(combine: Callable[[_Call, _LanesType, Any, Any], Any]) -> Callable[..., Any]:
     def of_all(_: Any, lanes: Any) -> Any:
         def write(call: _Call) -> Any:
-            best = call.values[0]
+            merged = call.values[0]
             for gap in (4, 2, 1):
-                others = call.shuffle(best, best, [lane ^ gap for lane in range(WIDTH)])
-                best = call.choose(how, lanes, best, others)
-            first = call.builder.extract_element(best, _INDEX(0))
+                others = call.shuffle(merged, merged, [lane ^ gap for lane in range(WIDTH)])
+                merged = combine(call, lanes, merged, others)
+            first = call.builder.extract_element(merged, _INDEX(0))
             return call.context.cast(call.builder, first, lanes.element, call.result)
 
         return _typed(types.int64 if lanes.is_whole else types.float64, (lanes,), write)
 
-    return _operation(of_two), _operation(of_all)
+    return _operation(of_all)
 
 
-smaller, smallest = _extremes("<")
-larger, largest = _extremes(">")
+def _by_lane(combine: Callable[[_Call, _LanesType, Any, Any], Any]) -> Callable[..., Any]:
+    def of_two(_: Any, first: Any, second: Any) -> Any:
+        kind = _among(first, second)
+
+        def write(call: _Call) -> Any:
+            return combine(call, kind, call.lanes(0, kind), call.lanes(1, kind))
+
+        return _typed(kind, (first, second), write)
+
+    return _operation(of_two)
+
+
+smaller, smallest = _by_lane(_Call.smaller), _reduction(_Call.smaller)
+larger, largest = _by_lane(_Call.larger), _reduction(_Call.larger)
+total = _reduction(_Call.add)

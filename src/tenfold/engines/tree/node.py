@@ -7,6 +7,8 @@ import numpy as np
 
 from tenfold.engines.tree.lanes import (
     WIDTH,
+    bits_at_most,
+    count_bits,
     gather,
     if_at_most,
     larger,
@@ -16,6 +18,7 @@ from tenfold.engines.tree.lanes import (
     smallest,
     step,
     store,
+    total,
     zeros_like,
 )
 from tenfold.engines.tree.ranks import Ranked
@@ -29,6 +32,9 @@ _ABOVE_ALL = 2**31 - 1
 
 
 class Limits(NamedTuple):
+    """Where nothing depends on copies, they are not counted, and weights stand in for them."""
+
+    counts_copies: bool
     max_depth: int
     min_samples_split: int
     min_samples_leaf: int
@@ -67,25 +73,33 @@ def impurity(terms: float, weight: float, entropy: bool) -> float:
 @step
 def take_up(table: Ranked, space: Space, limits: Limits, start: int, end: int, depth: int) -> Node:
     """Make a span of the waiting rows the node in hand."""
-    n_rows, n_classes, weight, copies, place = end - start, 0, 0.0, 0.0, 0
-    row = space.waiting_rows[start]
-    while place < n_rows:
-        space.class_starts[n_classes], label, class_sum = place, table.labels[row], 0.0
-        while place < n_rows and table.labels[space.waiting_rows[start + place]] == label:
-            row = space.rows[place] = space.waiting_rows[start + place]
-            space.weights[place] = space.amounts[2 * row]
-            space.copies[place] = space.amounts[2 * row + 1]
-            space.labels[place] = n_classes
-            class_sum += space.weights[place]
-            copies += space.copies[place]
-            place += 1
-        space.class_sums[n_classes] = class_sum
-        weight += class_sum
-        n_classes += 1
-        row = space.waiting_rows[min(start + place, end - 1)]
-    space.class_starts[n_classes] = n_rows
+    n_rows, n_classes, weight, copies, first = end - start, 0, 0.0, 0.0, 0
+    rows, zeros = space.rows, zeros_like(space.weights)
+    for place in range(0, n_rows, WIDTH):
+        store(rows, place, load(space.waiting_rows, start + place))
     # Spare lanes repeat the last row, which moves no lowest or highest rank.
-    store(space.rows, n_rows, row)
+    store(rows, n_rows, space.waiting_rows[end - 1])
+    while first < n_rows:
+        class_end = table.class_ends[table.labels[rows[first]]]
+        space.class_starts[n_classes], place, n_within = first, first, WIDTH
+        class_weights = class_copies = zeros
+        while n_within == WIDTH and place < n_rows:
+            n_within = count_bits(bits_at_most(load(rows, place), class_end - 1))
+            n_within, lanes = min(n_within, n_rows - place), load(space.set_first, 0)
+            amounts = gather(space.row_weights, 0, rows, place)
+            store(space.weights, place, amounts)
+            class_weights += if_at_most(n_within, lanes, zeros, amounts)
+            if limits.counts_copies:
+                amounts = gather(space.row_copies, 0, rows, place)
+            store(space.copies, place, amounts)
+            class_copies += if_at_most(n_within, lanes, zeros, amounts)
+            store(space.labels, place, n_classes)
+            first, place = place + n_within, place + WIDTH
+        space.class_sums[n_classes] = total(class_weights)
+        weight += space.class_sums[n_classes]
+        copies += total(class_copies)
+        n_classes += 1
+    space.class_starts[n_classes] = n_rows
 
     terms = 0.0
     for label in range(n_classes):
@@ -98,22 +112,31 @@ def take_up(table: Ranked, space: Space, limits: Limits, start: int, end: int, d
         & (n_classes > 1)
         & (node_impurity > EPSILON)
     )
-    if may_split and table.flag_stride:
-        _sum_flags(table, space, n_rows, n_classes)
+    if may_split and table.n_slots:
+        _sum_flags(table, space, limits, n_rows, n_classes)
     return Node(n_rows, n_classes, weight, copies, node_impurity, may_split)
 
 
 @step
-def _sum_flags(table: Ranked, space: Space, n_rows: int, n_classes: int) -> None:
+def _sum_flags(table: Ranked, space: Space, limits: Limits, n_rows: int, n_classes: int) -> None:
     """Each class's weight among the rows that raise each flag, and then their copies."""
     sums, stride = space.flag_sums, table.flag_stride
     for at in range(0, (n_classes + 1) * stride, WIDTH):
         store(sums, at, 0)
-    for place in range(n_rows):
-        row, line = space.rows[place], space.labels[place] * stride
-        for at in range(table.raised_starts[row], table.raised_starts[row + 1]):
-            sums[line + table.raised[at]] += space.weights[place]
-            sums[n_classes * stride + table.raised[at]] += space.copies[place]
+    for slot in range(table.n_slots):
+        for place in range(0, n_rows, WIDTH):
+            flags = gather(table.raised, slot * table.n_rows, space.rows, place)
+            store(space.ranks, place, flags + n_classes * stride)
+            store(space.bins, place, flags + load(space.labels, place) * stride)
+        for place in range(n_rows):
+            sums[space.bins[place]] += space.weights[place]
+        for place in range(n_rows * limits.counts_copies):
+            sums[space.ranks[place]] += space.copies[place]
+    for at in range(0, stride * (not limits.counts_copies), WIDTH):
+        weights = zeros_like(sums)
+        for label in range(n_classes):
+            weights += load(sums, label * stride + at)
+        store(sums, n_classes * stride + at, weights)
 
 
 @step

@@ -14,23 +14,24 @@ from tenfold.engines.tree.lanes import WIDTH
 _CELLS_AT_ONCE = 100_000
 # Fewer columns at once would read the same cache lines many times over.
 _FEWEST_AT_ONCE = 4
-# One pass for all flags costs about as much as this many columns.
-_FLAG_PASS_COST = 3
+# Summing a slot of flags costs about as much as trying this many columns.
+_SLOT_COST = 1.5
 NONE_MISSING = -2
 
 
 class Ranked(NamedTuple):
     """Row i of column j has the value `values[starts[j] + ranks[j * n_rows + i]]`.
 
-    NaN ranks last, at `missing_rank`. A flag is a column with two values, of which one is rare, as
-    in a one-hot column; `flag_of` numbers those, and is -1 for the others. Row i has the
-    `rare_rank` of the flags `raised[raised_starts[i] : raised_starts[i + 1]]`.
+    NaN ranks last, at `missing_rank`. A flag is a column with two values, as a one-hot column has;
+    `flag_of` numbers those, and is -1 for the others. Row i has the `rare_rank` of the flag
+    `raised[slot * n_rows + i]` for each slot. Unused slots hold a spare flag.
     """
 
     n_rows: int
     n_classes: int
     single: bool
     labels: Array
+    class_ends: Ints
     ranks: Array
     starts: Ints
     values: Floats
@@ -38,7 +39,7 @@ class Ranked(NamedTuple):
     flag_stride: int
     flag_of: Ints
     rare_rank: Ints
-    raised_starts: Ints
+    n_slots: int
     raised: Array
 
 
@@ -67,6 +68,7 @@ def rank_table(table: Table, share_tried: float, n_threads: int) -> tuple[Ranked
         len(table.classes),
         table.single,
         table.target[order].astype(np.int32),
+        table.class_sizes.cumsum(),
         ranks.reshape(-1),
         ends - n_ranks,
         values,
@@ -78,23 +80,23 @@ def rank_table(table: Table, share_tried: float, n_threads: int) -> tuple[Ranked
 
 def _find_flags(
     ranks: Array, pairs: Ints, share_tried: float
-) -> tuple[int, Ints, Ints, Ints, Array]:
-    """Those of the two-valued columns that are cheaper to sum together than when tried."""
+) -> tuple[int, Ints, Ints, int, Array]:
+    """The two-valued columns, if it is cheaper to sum them all at each node than when tried."""
     n_columns, n_rows = ranks.shape
     flag_of, rare_rank = np.full((2, n_columns), -1, dtype=np.intp)
-    flags: dict[int, Ints] = {}
+    n_raised = np.zeros(n_rows, dtype=np.intp)
     for column in pairs:
-        n_high = np.count_nonzero(ranks[column])
-        if min(n_high, n_rows - n_high) <= share_tried * n_rows:
-            rare_rank[column] = rare = int(2 * n_high <= n_rows)
-            flags[column] = np.flatnonzero(ranks[column] == rare)
-    if len(flags) * share_tried < _FLAG_PASS_COST:
-        return 0, flag_of, rare_rank, np.empty(0, dtype=np.intp), np.empty(0, dtype=np.int32)
-    flag_of[list(flags)] = numbers = np.arange(len(flags), dtype=np.int32)
-    rows = np.concatenate(list(flags.values()))
-    raised = numbers.repeat([len(some) for some in flags.values()])[rows.argsort(kind="stable")]
-    starts = np.bincount(rows + 1, minlength=n_rows + 1).cumsum()
-    return math.ceil(len(flags) / WIDTH) * WIDTH, flag_of, rare_rank, starts, raised
+        rare_rank[column] = rare = int(2 * np.count_nonzero(ranks[column]) <= n_rows)
+        n_raised += ranks[column] == rare
+    n_slots = int(n_raised.max())
+    if len(pairs) * share_tried < n_slots * _SLOT_COST:
+        pairs, n_slots = pairs[:0], 0
+    raised = np.full((n_slots, n_rows), len(pairs), dtype=np.int32)
+    for flag, column in enumerate(pairs):
+        rows = np.flatnonzero(ranks[column] == rare_rank[column])
+        n_raised[rows] -= 1
+        flag_of[column] = raised[n_raised[rows], rows] = flag
+    return (len(pairs) // WIDTH + 1) * WIDTH, flag_of, rare_rank, n_slots, raised.reshape(-1)
 
 
 @exact

@@ -6,7 +6,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from tenfold.core.arrays import Floats, Ints, Mask
+from tenfold.core.arrays import Array, Floats, Ints, Mask
 from tenfold.engines import parameters as allow
 from tenfold.engines.solver import Responses
 from tenfold.engines.table import Declined, Fold, LeftOut
@@ -28,18 +28,19 @@ class TreeSolver(TreesSolver):
 
     def prepare(self, whole: Fold) -> None:
         super().prepare(whole)
-        self._is_weighted = not (whole.sample_weights is self.estimator.class_weight is None)
+        self._is_weighted = whole.sample_weights is not None or bool(self.estimator.class_weight)
 
     def solve(self, fold: Fold) -> Responses:
         weights = fold.weights() if self._is_weighted else None
-        if self.estimator.class_weight is not None:
-            weights = weights * self.class_factors(fold, fold.class_counts)[self.table.target]
+        if weights is not None and self.estimator.class_weight is not None:
+            weights *= self.class_factors(fold, fold.class_counts)[self.table.target]
         space, total_weight = self._weigh(fold, weights)
         return self.from_votes(fold, self._grow(fold, space, total_weight, _NO_BOOTSTRAP, 1))
 
     def solve_left_out(self, left_out: LeftOut) -> tuple[Responses, Mask]:
         (n_rows, n_columns), n_paths = self.table.matrix.shape, len(left_out.rows)
-        limits = self._limits(n_rows - 1, n_rows - 1.0, n_columns)
+        space = self._space(n_rows <= MOST_WHOLE_WEIGHT)
+        limits = self._limits(space, n_rows - 1, n_rows - 1.0, n_columns)
         # An unseeded tree must take its turn at NumPy's global stream.
         if (
             self._is_weighted
@@ -60,7 +61,7 @@ class TreeSolver(TreesSolver):
             shares.reshape(-1),
             np.empty(n_paths, dtype=np.intp),
         )
-        follow(self._ranked, self._space(n_rows <= MOST_WHOLE_WEIGHT), limits, paths)
+        follow(self._ranked, space, limits, paths)
         shares = shares[:-1]
         return {"predict": shares.argmax(axis=1), "predict_proba": shares}, paths.is_solved > 0
 
@@ -90,7 +91,9 @@ class ForestSolver(TreesSolver):
             space, total_weight = self._space(n_draws <= MOST_WHOLE_WEIGHT), float(n_draws)
             bootstrap = make_bootstrap(n_draws, self._places[train], weights)
         elif weights is None or are_whole(weights):
-            by_row = None if weights is None else np.bincount(train, weights, len(fold.counts))
+            by_row: Array | None = None
+            if weights is not None:
+                by_row = np.bincount(train, weights, len(fold.counts))
             space, total_weight = self._weigh(fold, by_row)
             bootstrap = make_bootstrap(0, _NO_ROWS, None)
         else:

@@ -17,10 +17,16 @@ LOSS, WEIGHT_LEFT, LOSS_LEFT, LOSS_RIGHT, BOUND = range(FIRST, 5 * LINE, LINE)
 MOST_WHOLE_WEIGHT = 2**24
 
 
+# For each byte, the lanes whose bits are set and then the others. The first eight count up.
+_SET_FIRST = np.argsort(~np.arange(256)[:, None] >> np.arange(WIDTH) & 1, kind="stable")
+
+
 class Space(NamedTuple):
-    # The resample: `Columns.terms` by column, and each row's weight and copies, side by side.
+    set_first: Array
+    # The resample: `Columns.terms` by column, and each row's weight and copies.
     terms: Floats
-    amounts: Array
+    row_weights: Array
+    row_copies: Array
     # The nodes that wait, and their rows.
     pending: Ints
     waiting_rows: Array
@@ -36,7 +42,6 @@ class Space(NamedTuple):
     ranks: Array
     bins: Array
     cuts: Array
-    counting: Array
     sums: Array
     losses: Array
     # The cut in hand: each class's weight on the left, then copies.
@@ -51,13 +56,15 @@ class Space(NamedTuple):
 def make_space(table: Ranked, is_whole: bool) -> Space:
     """Whole weights take half the room, so twice as many fit a register."""
     amount, loss = (np.int32, np.float32) if is_whole else (np.float64, np.float64)
-    size, n_lines, n_columns = table.n_rows + WIDTH, table.n_classes + 1, len(table.starts)
-    rows, labels, ranks, bins, next_row = np.empty((5, size), dtype=np.int32)
+    size, n_lines, n_columns = table.n_rows + 2 * WIDTH, table.n_classes + 1, len(table.starts)
+    rows, labels, ranks, bins, next_row = np.zeros((5, size), dtype=np.int32)
     return Space(
+        set_first=_SET_FIRST.astype(np.int32).reshape(-1),
         terms=unchanged(n_columns).T.flatten(),
-        amounts=np.empty(2 * size, dtype=amount),
+        row_weights=np.empty(size, dtype=amount),
+        row_copies=np.empty(size, dtype=amount),
         pending=np.empty(6 * size, dtype=np.intp),
-        waiting_rows=np.empty(3 * size, dtype=np.int32),
+        waiting_rows=np.zeros(3 * size, dtype=np.int32),
         rows=rows,
         labels=labels,
         weights=np.empty(size, dtype=amount),
@@ -68,7 +75,6 @@ def make_space(table: Ranked, is_whole: bool) -> Space:
         ranks=ranks,
         bins=bins,
         cuts=np.empty(MOST_CUTS, dtype=np.int32),
-        counting=np.arange(WIDTH, dtype=np.int32),
         sums=np.zeros(n_lines * LINE, dtype=amount),
         losses=np.zeros(5 * LINE, dtype=loss),
         left=np.zeros(n_lines),

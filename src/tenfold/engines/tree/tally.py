@@ -31,7 +31,7 @@ def tally(space: Space, node: Node, n_lines: int, lowest: int, highest: int) -> 
         for place in range(0, n_rows, WIDTH):
             store(space.bins, place, (load(space.ranks, place) - lowest) >> shift)
     for at in range(0, n_cuts, WIDTH):
-        cuts = (load(space.counting, 0) + (at + 1)) * (1 << shift) + (lowest - 1)
+        cuts = (load(space.set_first, 0) + (at + 1)) * (1 << shift) + (lowest - 1)
         store(space.cuts, at, load(space.ranks, at) if by_comparing and n_cuts < span else cuts)
 
     for label in range(n_lines):

@@ -54,6 +54,7 @@ class TreesSolver(Solver):
         share_tried = min(1, self._max_features(n_columns) / n_columns)
         self._ranked, self._places = rank_table(self.table, share_tried, self.n_threads)
         self._columns = np.arange(n_columns)
+        self._has_missing = bool(self._ranked.missing_rank.max() >= 0)
         self._local = threading.local()
 
     @staticmethod
@@ -81,8 +82,8 @@ class TreesSolver(Solver):
             if total > _MOST_WEIGHT or weights[weights > 0].min() < _LEAST_WEIGHT:
                 raise Declined("the weights are extremely large or small")
         space = self._space(is_whole and max(total, fold.n_train) <= MOST_WHOLE_WEIGHT)
-        space.amounts[::2][self._places] = fold.counts if weights is None else weights
-        space.amounts[1::2][self._places] = fold.counts
+        space.row_weights[self._places] = fold.counts if weights is None else weights
+        space.row_copies[self._places] = fold.counts
         return space, total
 
     def _grow(
@@ -107,7 +108,7 @@ class TreesSolver(Solver):
             np.empty(n_queries, dtype=np.intp),
             shares.reshape(-1),
         )
-        limits = self._limits(fold.n_train, total_weight, len(columns))
+        limits = self._limits(space, fold.n_train, total_weight, len(columns))
         doubt = grow(self._ranked, space, limits, bootstrap, task)
         is_centred = fold.columns is not None and fold.columns.by_mean
         if is_centred and doubt < MEAN_ROUNDING and (doubt or not self._sums_exactly):
@@ -131,13 +132,15 @@ class TreesSolver(Solver):
             case share:
                 return max(1, int(share * n_columns))
 
-    def _limits(self, n_train: int, total_weight: float, n_columns: int) -> Limits:
+    def _limits(self, space: Space, n_train: int, total_weight: float, n_columns: int) -> Limits:
         tree = self.estimator
         min_leaf, min_split = (
             int(size) if isinstance(size, int | np.integer) else math.ceil(size * n_train)
             for size in (tree.min_samples_leaf, tree.min_samples_split)
         )
+        is_limited = min_leaf > 1 or min_split > 2
         return Limits(
+            counts_copies=is_limited or self._has_missing or space.weights.dtype.kind == "f",
             max_depth=int(tree.max_depth or n_train),
             min_samples_split=max(min_split, 2 * min_leaf),
             min_samples_leaf=min_leaf,
