@@ -5,6 +5,7 @@ counting references to their arrays would cost more than the work. `Lanes` take 
 ^, with one another or with a number.
 """
 
+import math
 import operator
 from collections.abc import Callable
 from typing import Any, TypeAlias, cast
@@ -27,6 +28,9 @@ from tenfold.engines.jit import Function
 WIDTH = 8
 Lanes: TypeAlias = Any
 _INDEX = ir.IntType(32)
+_SINGLES = ir.FloatType(), _INDEX
+_SQRT_HALF_BITS = 0x3F3504F3
+_ATANH_SERIES = [2 / math.log(2) / power for power in (7, 5, 3, 1)]
 
 
 def step(function: Function) -> Function:
@@ -212,6 +216,26 @@ def real(_: Any, lanes: Any) -> Any:
         return call.builder.sitofp(call.values[0], call.zeros(call.result).type)
 
     return _typed(_LanesType(types.float32), (lanes,), write)
+
+
+@_operation
+def log2(_: Any, lanes: Any) -> Any:
+    """To single precision, from the exponent and a series in the rest. It is finite even at 0."""
+
+    def write(call: _Call) -> Any:
+        builder, reals, wholes = call.builder, *(ir.VectorType(one, WIDTH) for one in _SINGLES)
+        is_single, values = lanes.element == types.float32, call.values[0]
+        bits = builder.bitcast(values if is_single else builder.fptrunc(values, reals), wholes)
+        exponent = builder.ashr(builder.sub(bits, wholes(_SQRT_HALF_BITS)), wholes(23))
+        rest = builder.bitcast(builder.sub(bits, builder.shl(exponent, wholes(23))), reals)
+        ratio = builder.fdiv(builder.fsub(rest, reals(1)), builder.fadd(rest, reals(1)))
+        square, series = builder.fmul(ratio, ratio), reals(_ATANH_SERIES[0])
+        for term in _ATANH_SERIES[1:]:
+            series = builder.fadd(builder.fmul(series, square), reals(term))
+        result = builder.fadd(builder.sitofp(exponent, reals), builder.fmul(ratio, series))
+        return result if is_single else builder.fpext(result, values.type)
+
+    return _typed(lanes, (lanes,), write)
 
 
 @_operation

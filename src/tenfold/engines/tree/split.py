@@ -1,6 +1,5 @@
 """The best split of a node on one column, scored exactly as scikit-learn scores it."""
 
-import math
 from typing import NamedTuple
 
 from tenfold.engines.tree.lanes import (
@@ -66,7 +65,7 @@ def try_column(
             tally_flag(table, space, node, n_lines, column)
         allowed = _Cuts(column, lowest, highest, side)
         best = _try_cuts(table, space, limits, node, allowed, n_cuts, best)
-        if shift and (limits.entropy or screen_bins(space, node, n_cuts) <= _limit(best, node)):
+        if shift and screen_bins(space, node, n_cuts, limits.entropy) <= _limit(best, node, limits):
             best = _try_bins(table, space, limits, node, allowed, floor, shift, best)
         if highest != table.missing_rank[column]:
             return best, True
@@ -88,8 +87,8 @@ class _Cuts(NamedTuple):
 
 
 @step
-def _limit(best: Split, node: Node) -> float:
-    return with_margin(-0.5 * best.score, node)
+def _limit(best: Split, node: Node, limits: Limits) -> float:
+    return with_margin(-0.5 * best.score, node, limits.entropy)
 
 
 @step
@@ -97,12 +96,10 @@ def _try_cuts(
     table: Ranked, space: Space, limits: Limits, node: Node, cuts: _Cuts, n_cuts: int, best: Split
 ) -> Split:
     """Score the tallied cuts that the screen cannot rule out."""
-    limit = math.inf
-    if not limits.entropy:
-        least = screen_cuts(space, node, n_cuts)
-        if least > _limit(best, node):
-            return best
-        limit = with_margin(with_margin(least, node), node)
+    least = screen_cuts(space, node, n_cuts, limits.entropy)
+    if least > _limit(best, node, limits):
+        return best
+    limit = with_margin(with_margin(least, node, limits.entropy), node, limits.entropy)
     while True:
         last_weight = 0.0
         for first in range(0, n_cuts, WIDTH):
@@ -128,10 +125,10 @@ def _try_cuts(
                         break
                     if table.flag_of[cuts.column] < 0:
                         below, above = neighbours(space, node.n_rows, cut)
-        if _limit(best, node) <= limit:
+        if _limit(best, node, limits) <= limit:
             return best
         # The cut with the least loss was not allowed.
-        limit = _limit(best, node)
+        limit = _limit(best, node, limits)
 
 
 @step
@@ -149,7 +146,7 @@ def _try_bins(
 
     Their rows are chained by rank, and the ranks in use are found through two sets of bits.
     """
-    limit = math.inf if limits.entropy else _limit(best, node)
+    limit = _limit(best, node, limits)
     for first in range(0, node.n_rows, WIDTH):
         bits = bits_at_most(gather(space.losses, BOUND, space.bins, first), limit)
         bits &= (1 << min(WIDTH, node.n_rows - first)) - 1
