@@ -11,6 +11,7 @@ from joblib import cpu_count, effective_n_jobs
 from scipy import sparse
 from sklearn.base import is_classifier
 from sklearn.compose import TransformedTargetRegressor
+from sklearn.ensemble import RandomForestClassifier
 from sklearn.linear_model import (
     ElasticNet,
     Lasso,
@@ -42,6 +43,7 @@ _FAMILIES = {
     TransformedTargetRegressor: ("linear.lasso", "ScaledTargetSolver"),
     LogisticRegression: ("logistic.solver", "LogisticSolver"),
     DecisionTreeClassifier: ("tree.solver", "TreeSolver"),
+    RandomForestClassifier: ("tree.solver", "ForestSolver"),
     KNeighborsClassifier: ("neighbors.solver", "NeighborsSolver"),
     SVC: ("svm.solver", "SvmSolver"),
 }
