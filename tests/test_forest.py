@@ -1,12 +1,15 @@
 import numpy as np
 import pytest
-from agreement import QUIRKS, awkward_table, fast_and_refit, mixed_resamples, pick
+from agreement import QUIRKS, awkward_table, fast_and_refit, make_job, mixed_resamples, pick
+from sklearn.decomposition import PCA
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.model_selection import KFold, cross_val_predict
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import MinMaxScaler, OneHotEncoder, RobustScaler, StandardScaler
 
 import tenfold
+from tenfold.engines.choose import fast_engine
+from tenfold.engines.table import Declined
 
 RESPONSES = ["predict", "predict_proba"]
 
@@ -103,3 +106,17 @@ def test_what_cannot_be_matched_is_left_to_scikit_learn(settings, reason):
     result = tenfold.evaluate(RandomForestClassifier(2, **settings), X, y, cv=2, n_jobs=1)
     assert result.engine == ("refit" if reason else "forest")
     assert reason is None or reason in result.why_refit
+
+
+def test_rows_keep_their_order_behind_refitted_transformers():
+    X, y = awkward_table(0, "plain")
+    model = make_pipeline(PCA(2), RandomForestClassifier(3, random_state=0))
+    assert_identical(model, X, y, 0)
+
+
+def test_weights_in_single_precision_are_left_to_scikit_learn():
+    X, y = awkward_table(0, "plain")
+    params = {"sample_weight": np.ones(len(y), dtype=np.float32)}
+    job = make_job(RandomForestClassifier(2), X, y, RESPONSES, params)
+    with pytest.raises(Declined, match="float32"):
+        fast_engine(job, n_jobs=1)
