@@ -1,156 +1,102 @@
 """One two-class problem, solved a working set at a time, in memory linear in the rows."""
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
 from tenfold.core.arrays import Floats, Ints, Mask
-from tenfold.engines.jit import exact
-from tenfold.engines.selection import smallest_first
-from tenfold.engines.svm.kernel import Points, add_expansion, make_tile
-from tenfold.engines.svm.smo import LARGEST_SET, Dual, optimize_set, snapped
+from tenfold.engines.svm.kernel import Points
+from tenfold.engines.svm.smo import LARGEST_SET, Dual, survey
+from tenfold.engines.svm.workspace import Workspace
 
-_FIRST_CAPACITY = 2048
+STEPS_PER_ROW, FEWEST_STEPS = 1000, 1_000_000
+STALLS = "the support vector solver does not converge"
+_FIRST_CAPACITY, _SCATTERED_CAPACITY = 1024, 2048
 # With this many terms to a kernel value, keeping values beats the cheaper steps of a small set.
 _COSTLY_TERMS = 128
 # The share of a working set that may go to free rows. With more of them, the set grows.
-_FREE_SHARE = 0.75
+_FREE_SHARE = 0.6
 _QUOTA_PER_WORST_ROW = 16
+# Finishing a set is wasted if the rows outside it will upset it again.
+_GAP_LEFT = 0.1
 
 
-@exact
-def solve_dual(points: Points, dual: Dual, tol: float, steps_left: int) -> float:
-    """Step until the gap is under `tol`. Returns the intercept, or NaN on failure."""
+class Solution(NamedTuple):
+    """The intercept is NaN if the solver stalled. For `leeway`, see `survey`."""
+
+    intercept: float
+    leeway: float
+
+
+def from_zero(rows: Ints, signs: Floats, bounds: Floats) -> Dual:
+    limits = signs * bounds
+    low, high = np.minimum(limits, 0.0), np.maximum(limits, 0.0)
+    return Dual(rows, low, high, np.zeros(len(rows)), signs.copy())
+
+
+def solve_dual(
+    work: Workspace, points: Points, dual: Dual, tol: float, effort: float = 1, n_threads: int = 1
+) -> Solution:
+    """Step until the gap is under `tol`, for at most `effort` times the usual number of steps."""
     n_rows = len(dual.rows)
-    top, bottom = extremes(dual, 0.0)
-    capacity = 0
-    tile, cache = make_tile(points, capacity), np.empty(capacity * capacity, np.float32)
-    moved = np.zeros(n_rows, np.bool_)
-    while not top - bottom < tol:
-        if steps_left <= 0 or not math.isfinite(top - bottom):
-            return math.nan
-        needed = _capacity_needed(points, dual)
-        if needed > capacity:
-            capacity = needed
-            tile, cache = make_tile(points, capacity), np.empty(capacity * capacity, np.float32)
-        if capacity == n_rows:
-            n_steps = optimize_set(points, dual, tile, cache, 0.9 * tol, steps_left)
-        else:
-            chosen = _working_set(dual, _intercept(dual, top, bottom), moved, capacity)
-            part = Dual(
-                dual.rows[chosen],
-                dual.low[chosen],
-                dual.high[chosen],
-                dual.coefficients[chosen],
-                dual.residuals[chosen],
-            )
-            # Finishing a set is wasted if the rows outside it will upset it again.
-            set_tol = max(0.5 * tol, 0.02 * (top - bottom))
-            n_steps = optimize_set(points, part, tile, cache, set_tol, steps_left)
-            sources, changes = _take_back(dual, chosen, part.coefficients, moved)
-            add_expansion(points, sources, changes, dual.rows, dual.residuals, cache)
-        steps_left -= max(n_steps, capacity)
-        top, bottom = extremes(dual, 0.0)
-    return _intercept(dual, top, bottom)
-
-
-@exact
-def _take_back(dual: Dual, chosen: Ints, coefficients: Floats, moved: Mask) -> tuple[Ints, Floats]:
-    """Store a set's coefficients. Returns the rows that moved, and what that adds to residuals."""
-    sources, changes = np.empty(len(chosen), np.intp), np.empty(len(chosen))
-    n_moved = 0
-    moved[:] = False
-    for place, at in enumerate(chosen):
-        if coefficients[place] != dual.coefficients[at]:
-            sources[n_moved] = dual.rows[at]
-            changes[n_moved] = dual.coefficients[at] - coefficients[place]
-            dual.coefficients[at], moved[at] = coefficients[place], True
-            n_moved += 1
-    return sources[:n_moved], changes[:n_moved]
-
-
-@exact
-def balance(dual: Dual, order: Ints) -> None:
-    """Make the coefficients sum to zero by shrinking some towards it, in this `order`."""
-    excess = 0.0
-    for coefficient in dual.coefficients:
-        excess += coefficient
-    for at in order:
-        coefficient = dual.coefficients[at]
-        if coefficient * excess > 0:
-            cut = coefficient if abs(coefficient) < abs(excess) else excess
-            dual.coefficients[at] = snapped(coefficient - cut, dual.low[at], dual.high[at])
-            excess -= cut
-
-
-@exact
-def extremes(dual: Dual, least_room: float) -> tuple[float, float]:
-    """The largest residual of a row that can rise, and the smallest of one that can fall.
-
-    A row needs more than `least_room` to move in, as a share of its range.
-    """
-    top, bottom = -math.inf, math.inf
-    for at, residual in enumerate(dual.residuals):
-        room = least_room * (dual.high[at] - dual.low[at])
-        top = max(top, residual if dual.coefficients[at] < dual.high[at] - room else -math.inf)
-        bottom = min(bottom, residual if dual.coefficients[at] > dual.low[at] + room else math.inf)
-    return top, bottom
-
-
-@exact
-def _intercept(dual: Dual, top: float, bottom: float) -> float:
-    """Rows strictly inside their bounds fix it; without any, it is the middle of its range."""
-    total, n_free = 0.0, 0
-    for at, coefficient in enumerate(dual.coefficients):
-        if dual.low[at] < coefficient < dual.high[at]:
-            total += dual.residuals[at]
-            n_free += 1
-    return total / n_free if n_free else (top + bottom) / 2
-
-
-@exact
-def _capacity_needed(points: Points, dual: Dual) -> int:
-    """Free rows all pull on one another, so they converge slowly unless they move together."""
-    n_free = 0
-    for at, coefficient in enumerate(dual.coefficients):
-        n_free += dual.low[at] < coefficient < dual.high[at]
+    steps_left = int(effort * max(STEPS_PER_ROW * n_rows, FEWEST_STEPS))
     is_costly = len(points.values) > _COSTLY_TERMS * len(points.norms)
-    capacity = LARGEST_SET if is_costly else _FIRST_CAPACITY
-    while capacity < LARGEST_SET and n_free > _FREE_SHARE * capacity:
-        capacity *= 2
-    return min(capacity, len(dual.rows))
+    least = LARGEST_SET if is_costly else _FIRST_CAPACITY
+    moved = None
+    while True:
+        gap, intercept, leeway, n_free = survey(dual)
+        if gap < tol:
+            return Solution(intercept, leeway)
+        if steps_left <= 0 or not math.isfinite(gap + intercept):
+            return Solution(math.nan, 0.0)
+        # Free rows all pull on one another, so they converge slowly unless they move together.
+        capacity = min(max(least, int(n_free / _FREE_SHARE)), LARGEST_SET)
+        if len(points.along):
+            # Scattered rows do not, so each set is small and made afresh.
+            capacity, moved = _SCATTERED_CAPACITY, dual.rows[:0]
+        if n_rows <= min(1.5 * capacity, LARGEST_SET):
+            steps_left -= max(work.optimize(points, dual, 0.9 * tol, steps_left), n_rows)
+            continue
+        chosen = _working_set(dual, intercept, moved, capacity)
+        part = dual.part(chosen)
+        n_steps = work.optimize(points, part, max(0.7 * tol, _GAP_LEFT * gap), steps_left)
+        steps_left -= max(n_steps, capacity)
+        changes = part.coefficients - dual.coefficients[chosen]
+        dual.coefficients[chosen] = part.coefficients
+        dual.residuals[:] -= work.expansion(points, part.rows, changes, dual.rows, True, n_threads)
+        moved = chosen[changes != 0]
 
 
-@exact
-def _working_set(dual: Dual, intercept: float, moved: Mask, capacity: int) -> Ints:
+def _working_set(dual: Dual, intercept: float, moved: Ints | None, capacity: int) -> Ints:
     """Free rows that have just moved, which prevents zigzags, and rows that would rise or fall."""
-    n_rows = len(dual.rows)
-    chosen, taken, size = np.empty(capacity, np.intp), np.zeros(n_rows, np.bool_), 0
-    for at in range(n_rows):
-        is_free = dual.low[at] < dual.coefficients[at] < dual.high[at]
-        if moved[at] and is_free and size < _FREE_SHARE * capacity:
-            chosen[size], taken[at] = at, True
-            size += 1
+    can_rise, can_fall = dual.coefficients < dual.high, dual.coefficients > dual.low
+    is_free = can_rise & can_fall
+    kept = is_free.nonzero()[0] if moved is None else moved[is_free[moved]]
+    kept = _evenly(kept, int(_FREE_SHARE * capacity) + 1)
+    can_rise[kept] = can_fall[kept] = False
+    slacks = intercept - dual.residuals
+    risers = _candidates(can_rise, slacks, (capacity - len(kept)) // 2)
+    can_fall[risers] = False
+    fallers = _candidates(can_fall, -slacks, capacity - len(kept) - len(risers))
+    return np.concatenate([kept, risers, fallers])
 
-    slacks, candidates = np.empty(n_rows), np.empty(n_rows, np.intp)
-    for falling in range(2):
-        limits, sign = (dual.low, 1) if falling else (dual.high, -1)
-        count = n_violating = 0
-        for at in range(n_rows):
-            if dual.coefficients[at] != limits[at] and not taken[at]:
-                slacks[count], candidates[count] = sign * (dual.residuals[at] - intercept), at
-                n_violating += slacks[count] < 0
-                count += 1
-        quota = min(count, (capacity - size) // (2 - falling))
-        # The worst rows tend to lie together, where moving a few mends them all. So when many rows
-        # are in violation, most of the quota is spread evenly over them.
-        n_eligible, n_worst = max(quota, n_violating), -(-quota // _QUOTA_PER_WORST_ROW)
-        smallest_first(slacks[:count], candidates[:count], n_eligible)
-        smallest_first(slacks[:n_eligible], candidates[:n_eligible], n_worst)
-        for turn in range(quota):
-            place = turn
-            if turn >= n_worst:
-                place = n_worst + (turn - n_worst) * (n_eligible - n_worst) // (quota - n_worst)
-            chosen[size], taken[candidates[place]] = candidates[place], True
-            size += 1
-    return chosen[:size]
+
+def _candidates(can_move: Mask, slacks: Floats, quota: int) -> Ints:
+    violating = (can_move & (slacks < 0)).nonzero()[0]
+    if len(violating) <= quota:
+        return _least(can_move.nonzero()[0], slacks, quota)[:quota]
+    # The worst rows tend to lie together, where moving a few mends them all. So when many rows
+    # are in violation, most of the quota is spread evenly over them.
+    n_worst = -(-quota // _QUOTA_PER_WORST_ROW)
+    ordered = _least(violating, slacks, n_worst)
+    return np.concatenate([ordered[:n_worst], _evenly(ordered[n_worst:], quota - n_worst)])
+
+
+def _least(places: Ints, keys: Floats, count: int) -> Ints:
+    """`places`, with the `count` of least key leading."""
+    return places if len(places) <= count else places[keys[places].argpartition(count)]
+
+
+def _evenly(places: Ints, count: int) -> Ints:
+    return places if len(places) <= count else places[np.arange(count) * len(places) // count]

@@ -1,143 +1,142 @@
-"""Kernel values, computed a tile of rows at a time and never stored for the whole table."""
+"""Kernel values, computed a block of rows at a time and never stored for the whole table."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from tenfold.core.arrays import Array, Floats, Ints
-from tenfold.engines.jit import exact, vectorized, vectorized_inline
-from tenfold.engines.vector_math import exp32, exp64
+from tenfold.engines.jit import exact, exact_inline
+from tenfold.engines.svm import lanes
+from tenfold.engines.svm.lanes import WIDTH, load, multiply_add, repeat, store
 
 RBF = -1
-_TERMS_PER_PASS = 4
-_TILE_BYTES = 24 * 1024
-_FEWEST_ROWS, _MOST_CELLS = 128, 65_536
+# Between points farther apart than this, the RBF kernel is too small to resolve.
+REACH = 9.0
+# A tile is a series of blocks. A block has this many rows' norms, then their values by column.
+BLOCK = 2 * WIDTH
+MOST_BLOCKS = 4
+_CELLS_IN_CACHE = 6144
+# Longer sums would lose digits in single precision.
+_TERMS_PER_SUM = 32
 
 
 class Points(NamedTuple):
-    """Each row's non-zero values, multiplied by √gamma and padded with zeros to whole passes.
+    """Each row's non-zero values, scaled so that the kernel needs no gamma.
 
-    The kernel is exp(2 x·y - |x|² - |y|²) if `degree` is RBF, and else (x·y + coef0)^degree.
-    The type of `values` sets the precision of the arithmetic.
+    The kernel is 2^(2 x·y - |x|² - |y|²) if `degree` is RBF, and else (x·y + coef0)^degree.
+    The type of `values` sets the precision of the arithmetic. If one column keeps most rows out of
+    one another's reach, `along` has that column; otherwise it is empty.
     """
 
-    starts: Ints
+    starts: Array
     columns: Array
     values: Array
     norms: Array
     n_columns: int
     degree: int
     coef0: float
-
-
-class Tile(NamedTuple):
-    """Some rows, by column, so that one row's kernel values with them all vectorise."""
-
-    by_column: Array
-    norms: Array
-    products: Array
-
-
-def make_points(matrix: Floats, root_gamma: float, degree: int, coef0: float) -> Points:
-    lengths = np.count_nonzero(matrix, axis=1)
-    starts = np.concatenate([[0], np.cumsum(lengths + -lengths % _TERMS_PER_PASS)])
-    columns, values = np.zeros(starts[-1], dtype=np.uint32), np.zeros(starts[-1])
-    points = Points(starts, columns, values, np.zeros(len(matrix)), matrix.shape[1], degree, coef0)
-    _fill_points(points, matrix, root_gamma)
-    return points
-
-
-def in_single_precision(points: Points) -> Points:
-    return points._replace(
-        values=points.values.astype(np.float32), norms=points.norms.astype(np.float32)
-    )
+    along: Floats
 
 
 @exact
-def _fill_points(points: Points, matrix: Floats, root_gamma: float) -> None:
-    for row in range(len(matrix)):
-        at = points.starts[row]
-        for column in range(matrix.shape[1]):
-            if matrix[row, column]:
-                points.columns[at], points.values[at] = column, matrix[row, column] * root_gamma
-                points.norms[row] += points.values[at] ** 2
-                at += 1
+def fill_points(points: Points, unscaled: Floats, factors: Floats) -> float:
+    """Returns the largest norm.
+
+    Norms are summed as products will be, so that equal rows are at a distance of exactly 0.
+    """
+    starts, columns, values, norms = points.starts, points.columns, points.values, points.norms
+    largest = 0.0
+    for row in range(len(norms)):
+        norm = norms.dtype.type(0)
+        for at in range(starts[row], starts[row + 1]):
+            values[at] = unscaled[at] * factors[columns[at]]
+            norm = multiply_add(values[at], values[at], norm)
+        norms[row] = norm
+        largest = norm if norm > largest else largest
+    return largest
 
 
 @exact
-def make_tile(points: Points, width: int) -> Tile:
-    dtype = points.values.dtype
-    return Tile(
-        np.zeros((points.n_columns, width), dtype), np.zeros(width, dtype), np.empty(width, dtype)
-    )
-
-
-@exact
-def add_rows(tile: Tile, points: Points, rows: Ints, sign: int) -> None:
+def set_rows(tile: Array, points: Points, rows: Ints, is_shown: bool) -> None:
     """Put rows into an empty tile, or take them out again: quicker than clearing a sparse one."""
-    for place, row in enumerate(rows):
-        tile.norms[place] = points.norms[row]
-        for at in range(points.starts[row], points.starts[row + 1]):
-            tile.by_column[points.columns[at], place] += sign * points.values[at]
+    starts, columns, values = points.starts, points.columns, points.values
+    for place in range(len(rows)):
+        row = rows[place]
+        first = np.uint64(place // BLOCK * BLOCK * (points.n_columns + 1) + place % BLOCK)
+        tile[first] = points.norms[row] if is_shown else 0
+        for at in range(starts[row], starts[row + 1]):
+            tile[first + np.uint64((columns[at] + 1) * BLOCK)] = values[at] if is_shown else 0
 
 
-@vectorized_inline
-def kernel_row(points: Points, row: int, tile: Tile, count: int, out: Array) -> None:
-    """The kernel between `row` and the tile's first `count` rows."""
-    by_column, norms, products = tile
-    columns, values = points.columns, points.values
-    for place in range(count):
-        products[place] = 0
-    for at in range(points.starts[row], points.starts[row + 1], _TERMS_PER_PASS):
-        a, b, c, d = columns[at], columns[at + 1], columns[at + 2], columns[at + 3]
-        va, vb, vc, vd = values[at], values[at + 1], values[at + 2], values[at + 3]
-        for place in range(count):
-            products[place] += (
-                va * by_column[a, place]
-                + vb * by_column[b, place]
-                + vc * by_column[c, place]
-                + vd * by_column[d, place]
-            )
-
-    if points.degree == RBF:
-        own_norm = points.norms[row]
-        for place in range(count):
-            out[place] = _exp((products[place] - own_norm) + (products[place] - norms[place]))
-        return
-    for place in range(count):
-        norms[place] = 1
-    for _ in range(points.degree):
-        for place in range(count):
-            norms[place] *= products[place] + points.coef0
-    for place in range(count):
-        out[place] = norms[place]
+@exact_inline
+def kernel_block(points: Points, row: int, tile: Array, block: int) -> tuple[Any, Any]:
+    """The kernel between `row` and the two halves of one block."""
+    starts, columns, values, norms, n_columns, degree, coef0, _ = points
+    first = block * BLOCK * (n_columns + 1)
+    left = right = repeat(0, tile)
+    for at in range(starts[row], starts[row + 1]):
+        value, cell = repeat(values[at], tile), first + (columns[at] + 1) * BLOCK
+        left = multiply_add(value, load(tile, cell), left)
+        right = multiply_add(value, load(tile, cell + WIDTH), right)
+    if degree == RBF:
+        own = repeat(norms[row], tile)
+        left = lanes.add(lanes.subtract(left, own), lanes.subtract(left, load(tile, first)))
+        right = lanes.add(
+            lanes.subtract(right, own), lanes.subtract(right, load(tile, first + WIDTH))
+        )
+        return lanes.exp2(left), lanes.exp2(right)
+    left, right = lanes.add(left, repeat(coef0, tile)), lanes.add(right, repeat(coef0, tile))
+    left_power, right_power = left, right
+    for _ in range(degree - 1):
+        left_power = lanes.multiply(left_power, left)
+        right_power = lanes.multiply(right_power, right)
+    return left_power, right_power
 
 
-@vectorized_inline
-def _exp(x: float) -> float:
-    if isinstance(x, np.float32):
-        return exp32(x)
-    return exp64(x)
-
-
-@vectorized
-def add_expansion(
-    points: Points, sources: Ints, weights: Floats, targets: Ints, sums: Floats, like: Array
+@exact
+def add_terms(
+    points: Points,
+    sources: Ints,
+    outputs: Ints,
+    weights: Floats,
+    targets: Ints,
+    sums: Floats,
+    as_stored: bool,
+    tile: Array,
+    partial: Array,
 ) -> None:
-    """sums[t] += Σ weights[s] × kernel(sources[s], targets[t]), with kernels in `like`'s type."""
-    row_bytes = points.values.itemsize * (1 + len(points.values) // len(points.norms))
-    # A tile has room for every column, used or not, and takes time to clear.
-    width = min(_TILE_BYTES // row_bytes, _MOST_CELLS // points.n_columns) // 32 * 32
-    width = min(max(width, _FEWEST_ROWS), len(targets))
-    if not (width and len(sources)):
-        return
-    tile, kernel = make_tile(points, width), np.empty(width, like.dtype)
+    """sums[outputs[s], t] += weights[s] × kernel(sources[s], targets[t]), for every s and t.
+
+    A run of one source shares its kernel values. `as_stored` rounds them to single precision, as
+    scikit-learn does in training. `tile` and `partial` are zero before and after.
+    """
+    n_outputs, n_terms = len(sums), len(sources)
+    n_blocks = _CELLS_IN_CACHE // (BLOCK * (points.n_columns + n_outputs))
+    width = BLOCK * (MOST_BLOCKS if n_blocks > MOST_BLOCKS else n_blocks if n_blocks else 1)
     for first in range(0, len(targets), width):
-        rows, tile_sums = targets[first : first + width], sums[first : first + width]
-        add_rows(tile, points, rows, 1)
-        for at in range(len(sources)):
-            kernel_row(points, sources[at], tile, len(rows), kernel)
-            weight = weights[at]
-            for place in range(len(rows)):
-                tile_sums[place] += weight * kernel[place]
-        add_rows(tile, points, rows, -1)
+        rows = targets[first : first + width]
+        set_rows(tile, points, rows, np.bool_(True))
+        start = n_summed = np.intp(0)
+        while start < n_terms:
+            source, stop = sources[start], start + 1
+            while stop < n_terms and sources[stop] == source:
+                stop += 1
+            for block in range((len(rows) + BLOCK - 1) // BLOCK):
+                left, right = kernel_block(points, source, tile, block)
+                if as_stored:
+                    left, right = lanes.through_single(left), lanes.through_single(right)
+                for term in range(start, stop):
+                    weight, at = repeat(weights[term], tile), outputs[term] * width + block * BLOCK
+                    store(partial, at, multiply_add(weight, left, load(partial, at)))
+                    at += WIDTH
+                    store(partial, at, multiply_add(weight, right, load(partial, at)))
+            start = stop
+            if stop == n_terms or stop - n_summed >= _TERMS_PER_SUM * n_outputs:
+                n_summed = stop
+                for output in range(n_outputs):
+                    for place in range(len(rows)):
+                        total = partial[np.uint64(output * width + place)]
+                        sums[output, np.uint64(first + place)] += total
+                for at in range(0, n_outputs * width, WIDTH):
+                    store(partial, at, repeat(0, tile))
+        set_rows(tile, points, rows, np.bool_(False))

@@ -1,23 +1,25 @@
-"""The fit of one pair of classes, from zero or from the fit on all rows."""
+"""The fit of one large pair of classes, from zero or from the fit on all rows."""
 
 import math
+from collections.abc import Callable
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
 from tenfold.core.arrays import Floats, Ints, Mask
-from tenfold.engines.svm.dual import balance, extremes, solve_dual
-from tenfold.engines.svm.kernel import Points, add_expansion
-from tenfold.engines.svm.smo import Dual
+from tenfold.engines.svm.dual import STALLS, Solution, from_zero, solve_dual
+from tenfold.engines.svm.kernel import Points
+from tenfold.engines.svm.smo import SNAP, Dual, survey
+from tenfold.engines.svm.workspace import Workspace
 from tenfold.engines.table import Declined
 
-_AS_STORED = np.empty(0, dtype=np.float32)
 # A decision value is trusted to this many times the tolerance.
-_DOUBT = 10
+DOUBT = 10
 _MOST_IN_DOUBT = 0.02
-_TIGHTER = 0.01
-_RESIDUE = 1e-8
-_STEPS_PER_ROW, _FEWEST_STEPS = 1000, 1_000_000
+_TIGHTER, _BRIEF = 0.01, 0.02
+_ROUGH = 20
+_NEAR_SHARE, _NEAR_PER_FREE_ROW = 0.3, 3
 
 
 class Pair(NamedTuple):
@@ -27,31 +29,49 @@ class Pair(NamedTuple):
     signs: Floats
 
 
-class Anchor(NamedTuple):
-    """A pair's fit on all its rows. `by_margin` orders them, the nearest to the margin first."""
-
-    coefficients: Floats
-    at_bound: Mask
-    residuals: Floats
-    by_margin: Ints
-
-
 class Decisions(NamedTuple):
-    """With no row strictly inside its bounds, any intercept in a range `leeway` wide is optimal."""
-
     values: Floats
     leeway: float
 
 
-def fit_anchor(points: Points, pair: Pair, bounds: Floats, tol: float) -> Anchor:
-    """Rows with a bound of zero get no coefficient here, and none in any resample."""
-    dual = _from_zero(pair, bounds, np.arange(len(bounds)))
-    intercept = _solve(points, dual, tol)
-    by_margin = np.argsort(np.abs(dual.residuals - intercept), kind="stable")
-    return Anchor(dual.coefficients, np.abs(dual.coefficients) == bounds, dual.residuals, by_margin)
+class Anchor:
+    """A pair's fit on all its rows, with the nearest to the margin first."""
+
+    def __init__(self, dual: Dual) -> None:
+        self.gap, self.intercept, self.leeway, self.n_free = survey(dual)
+        order = np.argsort(np.abs(dual.residuals - self.intercept), kind="stable")
+        self.dual = dual.part(order)
+        self.signs = np.sign(self.dual.low + self.dual.high)
+
+    @cached_property
+    def at_bound(self) -> Mask:
+        return self.dual.coefficients == self.dual.low + self.dual.high
+
+    @cached_property
+    def spread(self) -> float:
+        """Of the decision values. Ranking metrics read their order, so it must be clear."""
+        return float(np.std(self.signs - self.dual.residuals))
+
+    def polished(self, work: Workspace, points: Points, tol: float, n_threads: int) -> "Anchor":
+        dual = self.dual.part(np.arange(len(self.signs)))
+        solve_dual(work, points, dual, tol, _BRIEF, n_threads)
+        return Anchor(dual)
+
+
+def fit_from_zero(
+    work: Workspace, points: Points, pair: Pair, bounds: Floats, tol: float, n_threads: int = 1
+) -> tuple[Dual, Solution]:
+    """`bounds` has one for each row of the table. Rows with a bound of zero take no part."""
+    members = np.flatnonzero(bounds[pair.rows])
+    dual = from_zero(pair.rows[members], pair.signs[members], bounds[pair.rows[members]])
+    solution = solve_dual(work, points, dual, tol, 1, n_threads)
+    if math.isnan(solution.intercept):
+        raise Declined(STALLS)
+    return dual, solution
 
 
 def decide(
+    work: Workspace,
     points: Points,
     pair: Pair,
     bounds: Floats,
@@ -60,74 +80,79 @@ def decide(
     anchor: Anchor | None,
     same_kernel: bool,
 ) -> Decisions:
-    """Decision values at `queries`, of the fit to the rows whose bound is above zero.
+    """Decision values at `queries`, of the fit to the rows whose bound is above zero."""
 
-    The anchor has seen the test rows, and a fit that starts from it may keep a trace of them as
-    large as `tol`. So that fit counts only if such a trace cannot matter; else the fit is made
-    more exactly, and failing that from zero.
-    """
-    members = np.flatnonzero(bounds)
+    def values(dual: Dual, intercept: float) -> Floats:
+        return intercept + work.expansion(points, dual.rows, dual.coefficients, queries, False)
+
     if anchor is not None:
-        dual = _from_anchor(points, pair, bounds, members, anchor, same_kernel)
-        for gap, steps_per_row in ((tol, _STEPS_PER_ROW), (tol * _TIGHTER, _STEPS_PER_ROW // 50)):
-            intercept = solve_dual(points, dual, gap, steps_per_row * len(members))
-            if not math.isfinite(intercept):
-                break
-            values = _values(points, dual, intercept, queries)
-            in_doubt = np.count_nonzero(np.abs(values) < _DOUBT * gap)
-            # Ranking metrics read the order of the values, so their spread must be clear too.
-            spread = np.std(pair.signs[members] - dual.residuals)
-            if in_doubt <= _MOST_IN_DOUBT * len(values) and spread > _DOUBT**2 * gap:
-                return Decisions(values, _leeway(dual))
-    dual = _from_zero(pair, bounds, members)
-    return Decisions(_values(points, dual, _solve(points, dual, tol), queries), _leeway(dual))
+        start = _from_anchor(work, points, bounds, tol, anchor, same_kernel)
+        if found := finish(work, points, start, tol, values, anchor.spread):
+            return found
+    dual, (intercept, leeway) = fit_from_zero(work, points, pair, bounds, tol)
+    return Decisions(values(dual, intercept), leeway)
 
 
-def _leeway(dual: Dual) -> float:
-    top, bottom = extremes(dual, _RESIDUE)
-    return max(bottom - top, 0.0)
+def finish(
+    work: Workspace,
+    points: Points,
+    dual: Dual,
+    tol: float,
+    values: Callable[[Dual, float], Floats],
+    spread: float,
+) -> Decisions | None:
+    """Solve from a start that has seen the test rows, and may keep a trace as large as `tol`.
 
-
-def _from_zero(pair: Pair, bounds: Floats, members: Ints) -> Dual:
-    signs = pair.signs[members]
-    limits = signs * bounds[members]
-    low, high = np.minimum(limits, 0.0), np.maximum(limits, 0.0)
-    return Dual(pair.rows[members], low, high, np.zeros(len(members)), signs)
+    The fit counts only if such a trace cannot matter. Else it is made more exactly, and failing
+    that there is none.
+    """
+    for gap, effort in ((tol, 1), (tol * _TIGHTER, _BRIEF)):
+        intercept, leeway = solve_dual(work, points, dual, gap, effort)
+        if math.isnan(intercept):
+            break
+        found = values(dual, intercept)
+        in_doubt = np.count_nonzero(np.abs(found) < DOUBT * gap)
+        if in_doubt <= _MOST_IN_DOUBT * len(found) and spread > DOUBT**2 * gap:
+            return Decisions(found, leeway)
+    return None
 
 
 def _from_anchor(
-    points: Points, pair: Pair, bounds: Floats, members: Ints, anchor: Anchor, same_kernel: bool
+    work: Workspace, points: Points, bounds: Floats, tol: float, anchor: Anchor, same_kernel: bool
 ) -> Dual:
-    """A row at its bound stays at its new one, which is larger for a row drawn twice."""
-    whole = _from_zero(pair, bounds, np.arange(len(bounds)))
-    start = np.where(anchor.at_bound, pair.signs * bounds, anchor.coefficients)
-    np.clip(start, whole.low, whole.high, out=whole.coefficients)
-    balance(whole, anchor.by_margin)
+    """A row at its bound stays at its new one, which is larger for a row drawn twice.
 
-    change, residuals = whole.coefficients, pair.signs
-    difference = change - anchor.coefficients
-    if same_kernel and np.count_nonzero(difference) < np.count_nonzero(change):
-        change, residuals = difference, anchor.residuals
-    dual = _from_zero(pair, bounds, members)
-    dual.coefficients[:], dual.residuals[:] = whole.coefficients[members], residuals[members]
-    sources = np.flatnonzero(change)
-    add_expansion(
-        points, pair.rows[sources], -change[sources], dual.rows, dual.residuals, _AS_STORED
-    )
+    Rows far from the margin seldom move, so the others are solved before those are looked at.
+    """
+    old, limits = anchor.dual, bounds[anchor.dual.rows]
+    sizes = np.where(anchor.at_bound, limits, np.minimum(np.abs(old.coefficients), limits))
+    coefficients = _balanced(sizes, anchor.signs, limits) * anchor.signs
+    members = np.flatnonzero(limits)
+    dual = from_zero(old.rows[members], anchor.signs[members], limits[members])
+    dual.coefficients[:] = coefficients[members]
+
+    def set_residuals(span: slice) -> None:
+        coefficients[members] = dual.coefficients
+        weights, base = coefficients, anchor.signs
+        changes = coefficients - old.coefficients
+        if same_kernel and np.count_nonzero(changes) < np.count_nonzero(coefficients):
+            weights, base = changes, old.residuals
+        sums = work.expansion(points, old.rows, weights, dual.rows[span])
+        dual.residuals[span] = base[members[span]] - sums
+
+    n_near = max(_NEAR_SHARE * len(limits), _NEAR_PER_FREE_ROW * anchor.n_free)
+    n_near = int(members.searchsorted(n_near))
+    set_residuals(slice(n_near))
+    if n_near < len(members):
+        solve_dual(work, points, dual.part(slice(n_near)), _ROUGH * tol, _BRIEF)
+        set_residuals(slice(n_near, None))
     return dual
 
 
-def _solve(points: Points, dual: Dual, tol: float) -> float:
-    intercept = solve_dual(points, dual, tol, max(_STEPS_PER_ROW * len(dual.rows), _FEWEST_STEPS))
-    if not math.isfinite(intercept):
-        raise Declined("the support vector solver does not converge")
-    return intercept
-
-
-def _values(points: Points, dual: Dual, intercept: float, queries: Ints) -> Floats:
-    support = np.flatnonzero(dual.coefficients)
-    values = np.full(len(queries), intercept)
-    add_expansion(
-        points, dual.rows[support], dual.coefficients[support], queries, values, points.values
-    )
-    return values
+def _balanced(sizes: Floats, signs: Floats, limits: Floats) -> Floats:
+    """The sizes, with the leading ones of the heavier class cut until both classes weigh alike."""
+    excess = (sizes * signs).sum()
+    heavy = np.where(signs * excess > 0, sizes, 0)
+    sizes = sizes - np.clip(abs(excess) - (heavy.cumsum() - heavy), 0, heavy)
+    near = SNAP * limits
+    return np.where(sizes < near, 0, np.where(sizes > limits - near, limits, sizes))

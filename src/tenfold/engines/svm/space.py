@@ -1,94 +1,142 @@
 """The kernel that one resample's SVC would use, and the precision that it needs."""
 
 import math
-from typing import Any
+from functools import cached_property
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from tenfold.core.arrays import Floats, Ints
-from tenfold.engines.svm.kernel import RBF, Points, in_single_precision, make_points
-from tenfold.engines.table import Columns, Declined, Table, scaled
+from tenfold.core.arrays import Array, Floats, Ints
+from tenfold.engines.svm.kernel import RBF, REACH, Points, fill_points
+from tenfold.engines.svm.workspace import Workspace
+from tenfold.engines.table import Declined
 
-_ROUNDING = float(np.finfo(np.float32).eps)
+_ROUNDING, _FINE_ROUNDING = float(np.finfo(np.float32).eps), float(np.finfo(np.float64).eps)
 # scikit-learn stores kernel values in single precision. Past this much error in decision values,
 # its answer depends on its path through that rounding.
 _MOST_ROUNDING_ERROR = 0.05
-_FARTHEST_FROM_ZERO = _ROUNDING / float(np.finfo(np.float64).eps)
+# Steps in single precision add about this much error, so far smaller decision values need double.
+_STEP_ERROR, _SMALLEST_SCALE = 1e-5, 0.02
+_ROWS_SAMPLED, _FEW_ROWS = 64, 1000
+_SCATTERED = 30 * REACH
+_NO_COLUMN = np.empty(0)
 _UNSCALED = "the fit depends on rounding, as it can on unscaled columns"
 
 
-class Features:
-    """The table under one preprocessing, with the row sums from which gamma="scale" follows."""
+class Entries(NamedTuple):
+    """A matrix's non-zero values, row by row."""
 
-    def __init__(self, table: Table, columns: Columns | None) -> None:
-        self.matrix, self.origin = table.matrix, table.origin
-        if columns is not None:
-            self.matrix, self.origin = (
-                np.ascontiguousarray(
-                    scaled(values, columns.terms, table.single)[..., columns.kept],
-                    dtype=np.float64,
-                )
-                for values in (table.matrix, table.origin)
-            )
-        centred = self.matrix - self.origin.mean()
-        self._sums, self._squares = centred.sum(axis=1), np.einsum("ij,ij->i", centred, centred)
+    starts: Array
+    columns: Array
+    values: Floats
+    n_columns: int
 
-    def gamma(self, svc: Any, counts: Ints) -> float:
-        n_columns = self.matrix.shape[1]
-        if svc.kernel == "linear":
-            return 1.0
-        if svc.gamma == "auto":
-            return 1 / n_columns
-        if svc.gamma != "scale":
-            return float(svc.gamma)
-        n_cells = counts.sum() * n_columns
-        mean_square = (counts * self._squares).sum() / n_cells
-        variance = mean_square - ((counts * self._sums).sum() / n_cells) ** 2
-        if not variance > 1e-6 * mean_square:
-            raise Declined("the training rows hardly vary")
-        return float(1 / (n_columns * variance))
+
+def entries_of(matrix: Floats) -> Entries:
+    is_entry = matrix != 0
+    starts = np.zeros(len(matrix) + 1, dtype=np.uint64)
+    starts[1:] = is_entry.sum(axis=1).cumsum()
+    columns: Array = np.broadcast_to(np.arange(matrix.shape[1], dtype=np.uint32), matrix.shape)
+    return Entries(starts, columns[is_entry], matrix[is_entry], matrix.shape[1])
 
 
 class Space:
-    """All rows, as points of one kernel."""
+    """All rows, as points of one kernel.
 
-    def __init__(self, svc: Any, features: Features, gamma: float) -> None:
-        self.gamma = gamma
-        if svc.kernel == "rbf":
-            # scikit-learn expands distances about zero, where columns far from it lose digits.
-            if gamma * np.square(features.origin).sum() > _FARTHEST_FROM_ZERO:
-                raise Declined(_UNSCALED)
-            self.exact = make_points(features.matrix - features.origin, math.sqrt(gamma), RBF, 0.0)
-            # A squared distance is the small difference of two norms, so it has their rounding.
-            self._sizes = np.ones(len(features.matrix))
-            self._single_sizes = 1 + 2 * self.exact.norms
-        else:
-            degree, coef0 = (
-                (1, 0.0) if svc.kernel == "linear" else (int(svc.degree), float(svc.coef0))
+    `weights` has gamma × the square of each column's factor. `offset` is the squared distance,
+    so weighted, from scikit-learn's zero to that of the entries.
+    """
+
+    def __init__(self, svc: Any, entries: Entries, weights: Floats, offset: float) -> None:
+        self._svc, self._entries, self._weights, self._offset = svc, entries, weights, offset
+        self._degree, self._coef0 = RBF if svc.kernel == "rbf" else 1, 0.0
+        if svc.kernel == "poly":
+            self._degree, self._coef0 = int(svc.degree), float(svc.coef0)
+        self._by_type: dict[str, Points] = {}
+        self._largest: dict[str, float] = {}
+
+    def stretched(self, factors: Floats | float) -> "Space":
+        return Space(self._svc, self._entries, self._weights * factors, self._offset)
+
+    def in_type(self, dtype: str) -> Points:
+        if dtype not in self._by_type:
+            starts, columns, unscaled, n_columns = self._entries
+            values, norms = np.empty(len(unscaled), dtype), np.empty(len(starts) - 1, dtype)
+            points = Points(
+                starts, columns, values, norms, n_columns, self._degree, self._coef0, _NO_COLUMN
             )
-            self.exact = make_points(features.matrix, math.sqrt(gamma), degree, coef0)
-            with np.errstate(over="ignore"):
-                self._sizes = (self.exact.norms + abs(coef0)) ** degree
-            self._single_sizes = (1 + degree) * self._sizes
-        if not self._single_sizes.max() < 1e30:
-            raise Declined("the kernel's values are too large for single precision")
-        self._single = in_single_precision(self.exact)
+            unit = math.log(2) if self._degree == RBF else 1
+            self._largest[dtype] = fill_points(points, unscaled, np.sqrt(self._weights / unit))
+            if dtype == "d" and self._degree == RBF and norms.mean() > _SCATTERED**2:
+                points = points._replace(along=_scattering_column(points))
+            self._by_type[dtype] = points
+        return self._by_type[dtype]
 
-    def points(self, rows: Ints, bounds: Floats, tol: float) -> Points:
+    def points(self, labels: Ints, bounds: Floats, tol: float) -> Points:
         """In single precision, if the rounding that this adds to a decision is well under `tol`.
 
         In double precision, training rounds each finished kernel value as scikit-learn does.
         """
-        error = _rounding_error(self._single_sizes[rows], bounds)
-        if error < tol / 2:
-            return self._single
-        if _rounding_error(self._sizes[rows], bounds) > _MOST_ROUNDING_ERROR or (
-            error * _ROUNDING**1.25 > tol
-        ):
+        is_far = self._offset * _FINE_ROUNDING > _ROUNDING
+        if tol > 2 * _STEP_ERROR and not is_far:
+            points = self.in_type("f")
+            if self._suits_single(points, labels, bounds, tol / 2 - _STEP_ERROR):
+                return points
+        points = self.in_type("d")
+        with np.errstate(over="ignore"):
+            sizes = self._single_sizes(points)
+        if not sizes.max() < 1e30:
+            raise Declined("the kernel's values are too large for single precision")
+        if _rounding_error(diagonal(points), labels, bounds) > _MOST_ROUNDING_ERROR:
             raise Declined(_UNSCALED)
-        return self.exact
+        if is_far or _rounding_error(sizes, labels, bounds) * _ROUNDING**1.25 > tol:
+            # scikit-learn expands distances about zero, where columns far from it lose digits.
+            # That is harmless if few rows are near enough to one another to feel it.
+            lost = _FINE_ROUNDING * (self._offset + points.norms.mean()) * max(1, bounds.max())
+            if self._degree != RBF or not lost * math.sqrt(self._n_neighbours) < tol / 4:
+                raise Declined(_UNSCALED)
+        return points
+
+    def _suits_single(self, points: Points, labels: Ints, bounds: Floats, most: float) -> bool:
+        largest, least = self._largest["f"], _SMALLEST_SCALE * _ROUNDING
+        if not largest < 1e30 ** (1 / abs(self._degree)) - self._coef0:
+            return False
+        if self._degree == RBF and len(bounds) <= _FEW_ROWS:
+            # On a small table, crude limits on the error save much of a resample's time.
+            error = _ROUNDING / 2 * math.sqrt(bounds.dot(bounds))
+            if least * math.sqrt(len(bounds)) < error < most / (1 + 2 * largest):
+                return True
+        return least < _rounding_error(self._single_sizes(points), labels, bounds) < most
+
+    def _single_sizes(self, points: Points) -> Floats:
+        if self._degree == RBF:
+            # A squared distance is the small difference of two norms, so it has their rounding.
+            return 1 + np.multiply(points.norms, 2 * math.log(2), dtype=np.float64)
+        return (1 + self._degree) * diagonal(points)
+
+    @cached_property
+    def _n_neighbours(self) -> float:
+        rows = np.arange(len(self._entries.starts) - 1)
+        sample = rows[:: max(1, len(rows) // _ROWS_SAMPLED)].copy()
+        return Workspace(1).expansion(self.in_type("d"), rows, np.ones(len(rows)), sample).mean()
 
 
-def _rounding_error(sizes: Floats, bounds: Floats) -> float:
+def diagonal(points: Points) -> Floats:
+    """Each row's kernel value with itself."""
+    if points.degree == RBF:
+        return np.ones(len(points.norms))
+    return np.add(points.norms, points.coef0, dtype=np.float64) ** points.degree
+
+
+def _scattering_column(points: Points) -> Floats:
+    is_widest = points.columns == np.bincount(points.columns, np.log1p(abs(points.values))).argmax()
+    along = np.zeros(len(points.norms))
+    rows = points.starts.astype(np.intp).searchsorted(np.flatnonzero(is_widest), side="right") - 1
+    along[rows] = points.values[is_widest]
+    return along if np.median(np.abs(along)) > _SCATTERED else _NO_COLUMN
+
+
+def _rounding_error(sizes: Floats, labels: Ints, bounds: Floats) -> float:
     """Of a typical decision value, if every coefficient is at its bound and errors are random."""
-    return _ROUNDING / 2 * math.sqrt(sizes.mean() * (sizes * bounds * bounds).sum())
+    by_class = sorted(np.bincount(labels, sizes * bounds * bounds).tolist())
+    return _ROUNDING / 2 * math.sqrt(float(sizes.sum()) / len(sizes) * sum(by_class[-2:]))

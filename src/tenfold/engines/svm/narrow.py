@@ -1,0 +1,69 @@
+"""A wide table as rows with the same inner products, in no more columns than there are rows.
+
+BLAS is not used: its threads and those of the resamples would wait on one another.
+"""
+
+import math
+
+import numpy as np
+
+from tenfold.core.arrays import Floats
+from tenfold.engines.jit import vectorized
+from tenfold.engines.svm.space import Entries, entries_of
+
+_ROUNDING = 4 * float(np.finfo(np.float64).eps)
+_COLUMNS_PER_SLAB = 504
+
+
+def narrowed(matrix: Floats, factors: Floats) -> Entries:
+    """Of the matrix with its columns multiplied by `factors`."""
+    n_rows = len(matrix)
+    padded = n_rows + -n_rows % 3
+    products, roots = np.zeros((padded, padded)), np.zeros((n_rows, n_rows))
+    _add_products(matrix, factors, np.zeros((padded, _COLUMNS_PER_SLAB)), products)
+    _factorise(products, products.diagonal()[:n_rows].copy(), roots)
+    return entries_of(roots)
+
+
+@vectorized
+def _add_products(matrix: Floats, factors: Floats, slab: Floats, products: Floats) -> None:
+    """The lower triangle, a slab of columns at a time, and three rows by three."""
+    for first in range(0, len(factors), slab.shape[1]):
+        width = min(slab.shape[1], len(factors) - first)
+        for row in range(len(matrix)):
+            for at in range(width):
+                slab[row, at] = matrix[row, np.uint64(first + at)] * factors[np.uint64(first + at)]
+        for row in range(0, len(slab), 3):
+            for other in range(0, row + 1, 3):
+                ax = ay = az = bx = by = bz = cx = cy = cz = 0.0
+                for at in range(width):
+                    a, b, c = slab[row, at], slab[row + 1, at], slab[row + 2, at]
+                    x, y, z = slab[other, at], slab[other + 1, at], slab[other + 2, at]
+                    ax, ay, az = ax + a * x, ay + a * y, az + a * z
+                    bx, by, bz = bx + b * x, by + b * y, bz + b * z
+                    cx, cy, cz = cx + c * x, cy + c * y, cz + c * z
+                totals = ax, ay, az, bx, by, bz, cx, cy, cz
+                for at in range(9):
+                    products[row + at // 3, other + at % 3] += totals[at]
+
+
+@vectorized
+def _factorise(products: Floats, left: Floats, roots: Floats) -> None:
+    """Cholesky's method. `left` is what remains of each row's squared norm."""
+    for column in range(len(left)):
+        # The pivot has the largest share left, which is all rounding once the rank is reached.
+        pivot, most = -1, _ROUNDING
+        for row in range(len(left)):
+            if left[row] > most * products[row, row]:
+                pivot, most = row, left[row] / products[row, row]
+        if pivot < 0:
+            return
+        root = math.sqrt(left[pivot])
+        roots[pivot, column], left[pivot] = root, -math.inf
+        for row in range(len(left)):
+            if left[row] > -math.inf:
+                rest = products[row, pivot] if row > pivot else products[pivot, row]
+                for at in range(column):
+                    rest -= roots[row, at] * roots[pivot, at]
+                roots[row, column] = rest / root
+                left[row] -= roots[row, column] ** 2

@@ -1,0 +1,71 @@
+"""Pairs of classes that fit in one working set. They are solved from zero, all in one call."""
+
+import math
+
+import numpy as np
+
+from tenfold.core.arrays import Array, Floats, Ints
+from tenfold.engines.jit import exact
+from tenfold.engines.svm.dual import FEWEST_STEPS, STEPS_PER_ROW
+from tenfold.engines.svm.kernel import Points
+from tenfold.engines.svm.smo import Dual, optimize_set, survey
+
+
+@exact
+def fit_small(
+    points: Points,
+    by_class: Ints,
+    starts: Ints,
+    pairs: Ints,
+    bounds: Floats,
+    tol: float,
+    tile: Array,
+    cache: Array,
+) -> tuple[tuple[Ints, Ints, Floats], Floats, float]:
+    """The terms of every pair's expansion in order of row, the intercepts, and the most leeway.
+
+    Class c has the rows by_class[starts[c]:starts[c + 1]]. The leeway is NaN if a fit stalls.
+    """
+    n_rows, n_cells = len(bounds), 0
+    for pair in range(len(pairs)):
+        for side in range(2):
+            n_cells += starts[pairs[pair, side] + 1] - starts[pairs[pair, side]]
+    rows, low, high = np.empty(n_rows, np.intp), np.empty(n_rows), np.empty(n_rows)
+    coefficients, residuals = np.empty(n_rows), np.empty(n_rows)
+    # Each row's terms are chained together, from its last.
+    last, previous = np.empty(n_rows, np.intp), np.empty(n_cells, np.intp)
+    term_pairs, term_weights = np.empty(n_cells, np.intp), np.empty(n_cells)
+    for row in range(n_rows):
+        last[row] = -1
+    intercepts, most_leeway, n_terms = np.empty(len(pairs)), 0.0, 0
+
+    for pair in range(len(pairs)):
+        size = 0
+        for side in range(2):
+            for at in range(starts[pairs[pair, side]], starts[pairs[pair, side] + 1]):
+                bound = bounds[by_class[at]]
+                if bound > 0:
+                    rows[size], coefficients[size], residuals[size] = by_class[at], 0, 1 - 2 * side
+                    low[size], high[size] = -bound * side, bound * (1 - side)
+                    size += 1
+        dual = Dual(rows[:size], low[:size], high[:size], coefficients[:size], residuals[:size])
+        optimize_set(points, dual, tile, cache, 0.9 * tol, FEWEST_STEPS + STEPS_PER_ROW * size)
+        gap, intercepts[pair], leeway, _ = survey(dual)
+        if not (gap < tol and math.isfinite(intercepts[pair])):
+            most_leeway = math.nan
+            break
+        most_leeway = leeway if leeway > most_leeway else most_leeway
+        for at in range(size):
+            if coefficients[at]:
+                term_pairs[n_terms], term_weights[n_terms] = pair, coefficients[at]
+                previous[n_terms], last[rows[at]] = last[rows[at]], n_terms
+                n_terms += 1
+
+    sources, outputs = np.empty(n_terms, np.intp), np.empty(n_terms, np.intp)
+    weights, at = np.empty(n_terms), 0
+    for row in range(n_rows):
+        term = last[row]
+        while term >= 0:
+            sources[at], outputs[at], weights[at] = row, term_pairs[term], term_weights[term]
+            term, at = previous[term], at + 1
+    return (sources, outputs, weights), intercepts, most_leeway
