@@ -1,6 +1,6 @@
 """What a solver is given: one checked numeric table, and a view of it for each resample."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -8,8 +8,6 @@ import numpy as np
 from tenfold.core.arrays import Array, Floats, Ints, Mask
 from tenfold.core.dataset import Dataset
 from tenfold.core.resample import Resample
-
-_ROWS_SAMPLED = 255
 
 
 class Declined(Exception):
@@ -51,8 +49,8 @@ def classes_of(data: Dataset) -> Array:
     return np.empty(0) if data.classes is None else data.classes
 
 
-def central_values(matrix: Floats) -> Floats:
-    sample = matrix[:: max(1, len(matrix) // _ROWS_SAMPLED)]
+def central_values(matrix: Floats, n_sampled: int = 255) -> Floats:
+    sample = matrix[:: max(1, len(matrix) // n_sampled)]
     return np.sort(sample, axis=0)[len(sample) // 2]
 
 
@@ -131,3 +129,7 @@ class LeftOut:
 
     rows: Ints
     columns: Columns | None
+
+    def part(self, span: slice) -> "LeftOut":
+        columns = self.columns and replace(self.columns, terms=self.columns.terms[:, span])
+        return LeftOut(self.rows[span], columns)
