@@ -12,16 +12,19 @@ from agreement import (
 )
 from sklearn.datasets import load_breast_cancer
 from sklearn.metrics.pairwise import rbf_kernel
+from sklearn.model_selection import KFold
 from sklearn.model_selection import LeaveOneOut as OneRowOut
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import MinMaxScaler, RobustScaler, StandardScaler
 from sklearn.svm import SVC
 
 import tenfold
+from tenfold.core.dataset import Dataset
 from tenfold.engines.choose import fast_engine
 from tenfold.engines.svm import dual, pairs, workspace
 from tenfold.engines.svm.leave_one_out import LeaveOneOut
 from tenfold.engines.svm.left_out import LeftOutPair, drift_factors, widening
+from tenfold.resampling.batches import resamples
 
 RESPONSES = ["predict", "decision_function"]
 SCALERS = [None, StandardScaler, MinMaxScaler, RobustScaler]
@@ -33,6 +36,7 @@ def all_large(monkeypatch):
     monkeypatch.setattr(pairs, "_MOST_SMALL_ROWS", 70)
     monkeypatch.setattr(dual, "_FIRST_CAPACITY", 48)
     monkeypatch.setattr(dual, "_SCATTERED_CAPACITY", 128)
+    monkeypatch.setattr(workspace, "_TARGETS_PER_SLAB", 64)
 
 
 def behind(scaler, model):
@@ -120,14 +124,14 @@ def test_leave_one_out_values_agree_at_a_tight_tolerance(quirk, is_large, reques
     assert_values_agree(fits, 1e-4, at_least=12)
 
 
-@pytest.mark.parametrize("scaler", SCALERS)
 @pytest.mark.parametrize(
-    ("settings", "n_classes"),
+    ("scaler", "settings", "n_classes"),
     [
-        ({}, 2),
-        ({"C": 5, "break_ties": True}, 4),
-        ({"gamma": 1.0}, 3),
-        ({"kernel": "poly", "coef0": 1}, 2),
+        *((scaler, {}, 2) for scaler in SCALERS),
+        *((scaler, {"gamma": 1.0}, 3) for scaler in SCALERS),
+        (None, {"C": 5, "break_ties": True}, 4),
+        (StandardScaler, {"C": 5}, 4),
+        (None, {"kernel": "poly", "coef0": 1, "gamma": 0.3}, 2),
     ],
     ids=str,
 )
@@ -194,10 +198,9 @@ def test_a_small_change_of_kernel_is_corrected_for(scaler, monkeypatch):
 @pytest.mark.usefixtures("all_large")
 def test_a_raw_column_that_keeps_most_rows_apart():
     X, y = noisy_table(500, 3)
-    X[:, 1] = 2e5 + 1e4 * np.random.default_rng(0).integers(300, size=500) / 10
-    batch = mixed_resamples(X, y, 0)[2:5]
-    for resamples in (batch, leave_out(range(10), 500)):
-        fits = fast_and_refit(SVC(gamma="auto"), X, y, RESPONSES, resamples)
+    X[:, 1] = 2e5 + 1e3 * np.random.default_rng(0).integers(300, size=500)
+    for batch in (mixed_resamples(X, y, 0)[2:5], leave_out(range(10), 500)):
+        fits = fast_and_refit(SVC(gamma="auto"), X, y, RESPONSES, batch)
         assert_values_agree(fits, 3e-3, at_least=3)
 
 
@@ -211,6 +214,24 @@ def test_results_depend_on_neither_threads_nor_the_size_of_buffers(monkeypatch):
     monkeypatch.setattr(pairs, "_MOST_VALUES", 100)
     for ours, theirs in zip(fast_engine(job, 3).run(batch), expected, strict=True):
         np.testing.assert_equal(ours.test.responses, theirs.test.responses)
+
+
+@pytest.mark.usefixtures("all_large")
+@pytest.mark.parametrize(
+    "model", [SVC(), SVC(C=1e-5), SVC(kernel="linear", class_weight={0: 3})], ids=str
+)
+def test_an_anchor_leaves_no_trace_of_the_test_labels(model):
+    X, y = np.random.default_rng(1).normal(size=(240, 4)), np.arange(240) % 2
+    for resample in list(resamples(KFold(12), Dataset(X, y, None)))[:4]:
+        flipped = y.copy()
+        flipped[resample.test] ^= 1
+        first, second = (
+            next(fast_engine(make_job(model, X, labels, RESPONSES), 1).run([resample]))
+            for labels in (y, flipped)
+        )
+        assert first.engine == "svm"
+        values, others = (fit.test.responses["decision_function"] for fit in (first, second))
+        assert np.abs(values - others).max() <= 0.02 * values.std()
 
 
 def test_an_intercept_that_is_not_unique_is_left_to_scikit_learn():

@@ -106,7 +106,7 @@ class Features:
         """gamma="scale", from mean values and squares: of all cells, or by column if scaled."""
         n_columns = len(self._zero)
         if columns is not None:
-            n_columns = np.count_nonzero(columns.kept)
+            n_columns = int(np.count_nonzero(columns.kept))
             zeros = (self._zero - columns.shift) * columns.factor
             zeros = (zeros - zeros.sum(axis=-1, keepdims=True) / n_columns) * columns.kept
             mean, square = mean * columns.factor, square * np.square(columns.factor)

@@ -57,7 +57,7 @@ def fill_points(points: Points, unscaled: Floats, factors: Floats) -> float:
 
 
 @exact
-def set_rows(tile: Array, points: Points, rows: Ints, is_shown: bool) -> None:
+def set_rows(tile: Array, points: Points, rows: Ints, is_shown: np.bool_) -> None:
     """Put rows into an empty tile, or take them out again: quicker than clearing a sparse one."""
     starts, columns, values = points.starts, points.columns, points.values
     for place in range(len(rows)):

@@ -7,7 +7,7 @@ at every column. These operations are plain LLVM, which splits them to suit the 
 import math
 from typing import Any
 
-from llvmlite import ir
+from llvmlite import ir  # type: ignore[import-untyped]
 from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic, models, register_model

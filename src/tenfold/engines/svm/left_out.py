@@ -22,7 +22,7 @@ import numpy as np
 
 from tenfold.core.arrays import Floats
 from tenfold.engines.svm.kernel import Points
-from tenfold.engines.svm.pair import DOUBT, Anchor, Decisions, finish
+from tenfold.engines.svm.pair import DOUBT, Anchor, Decisions, finish, has_clear_order
 from tenfold.engines.svm.smo import Dual
 from tenfold.engines.svm.workspace import Workspace
 
@@ -98,7 +98,7 @@ class LeftOutPair:
         room, gap = rooms.sum(), max(anchor.gap, 0.0)
         self._shares = rooms / room if room else rooms
         self._shared = work.expansion(points, rows, self._shares, rows, True, n_threads)
-        is_firm = anchor.leeway <= 0 and gap < tol and anchor.spread > DOUBT**2 * gap
+        is_firm = anchor.leeway <= 0 and gap < tol and has_clear_order(anchor.dual, gap)
         self.facts = Facts(
             anchor.intercept,
             DOUBT * gap if is_firm else math.inf,
@@ -122,7 +122,8 @@ class LeftOutPair:
         margin, place = abs(value) - DOUBT * self._tol, self._place(row)
         if not (margin > 0 and math.isfinite(drift)):
             return False
-        rows, low, high, halves, pulls = (terms.copy() for terms in self._near)
+        rows = self._near.rows.copy()
+        low, high, halves, pulls = (terms.copy() for terms in self._near[1:])
         coefficient = 0.0 if place is None else self.anchor.dual.coefficients[place]
         if place is not None and place < len(rows) - 1:
             low[place] = high[place] = 0
@@ -200,4 +201,4 @@ class LeftOutPair:
             return self.anchor.signs[[place]] - dual.residuals[place] + intercept
 
         dual = Dual(rows, low, high, coefficients, residuals)
-        return finish(self._work, points, dual, self._tol, values, self.anchor.spread)
+        return finish(self._work, points, dual, self._tol, values)

@@ -1,6 +1,6 @@
 """A wide table as rows with the same inner products, in no more columns than there are rows.
 
-BLAS is not used: its threads and those of the resamples would wait on one another.
+BLAS is not used, since its rounding can depend on the number of its threads.
 """
 
 import math

@@ -18,6 +18,7 @@ from tenfold.engines.table import Declined
 DOUBT = 10
 _MOST_IN_DOUBT = 0.02
 _TIGHTER, _BRIEF = 0.01, 0.02
+# The rows near the margin are first solved to this many times the tolerance.
 _ROUGH = 20
 _NEAR_SHARE, _NEAR_PER_FREE_ROW = 0.3, 3
 
@@ -46,11 +47,6 @@ class Anchor:
     @cached_property
     def at_bound(self) -> Mask:
         return self.dual.coefficients == self.dual.low + self.dual.high
-
-    @cached_property
-    def spread(self) -> float:
-        """Of the decision values. Ranking metrics read their order, so it must be clear."""
-        return float(np.std(self.signs - self.dual.residuals))
 
     def polished(self, work: Workspace, points: Points, tol: float, n_threads: int) -> "Anchor":
         dual = self.dual.part(np.arange(len(self.signs)))
@@ -87,7 +83,7 @@ def decide(
 
     if anchor is not None:
         start = _from_anchor(work, points, bounds, tol, anchor, same_kernel)
-        if found := finish(work, points, start, tol, values, anchor.spread):
+        if found := finish(work, points, start, tol, values):
             return found
     dual, (intercept, leeway) = fit_from_zero(work, points, pair, bounds, tol)
     return Decisions(values(dual, intercept), leeway)
@@ -99,7 +95,6 @@ def finish(
     dual: Dual,
     tol: float,
     values: Callable[[Dual, float], Floats],
-    spread: float,
 ) -> Decisions | None:
     """Solve from a start that has seen the test rows, and may keep a trace as large as `tol`.
 
@@ -112,9 +107,15 @@ def finish(
             break
         found = values(dual, intercept)
         in_doubt = np.count_nonzero(np.abs(found) < DOUBT * gap)
-        if in_doubt <= _MOST_IN_DOUBT * len(found) and spread > DOUBT**2 * gap:
+        if in_doubt <= _MOST_IN_DOUBT * len(found) and has_clear_order(dual, gap):
             return Decisions(found, leeway)
     return None
+
+
+def has_clear_order(dual: Dual, gap: float) -> bool:
+    """Ranking metrics read the order of decision values, so they must spread well past `gap`."""
+    signs = np.sign(dual.low + dual.high)
+    return bool(np.std((signs - dual.residuals)[signs != 0]) > DOUBT**2 * gap)
 
 
 def _from_anchor(

@@ -49,8 +49,10 @@ def fit_small(
                     low[size], high[size] = -bound * side, bound * (1 - side)
                     size += 1
         dual = Dual(rows[:size], low[:size], high[:size], coefficients[:size], residuals[:size])
-        optimize_set(points, dual, tile, cache, 0.9 * tol, FEWEST_STEPS + STEPS_PER_ROW * size)
-        gap, intercepts[pair], leeway, _ = survey(dual)
+        steps_left, gap, leeway = FEWEST_STEPS + STEPS_PER_ROW * size, math.inf, 0.0
+        while steps_left > 0 and gap >= tol:
+            steps_left -= size + optimize_set(points, dual, tile, cache, 0.9 * tol, steps_left)
+            gap, intercepts[pair], leeway, _ = survey(dual)
         if not (gap < tol and math.isfinite(intercepts[pair])):
             most_leeway = math.nan
             break

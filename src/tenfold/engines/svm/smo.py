@@ -43,7 +43,10 @@ class Dual(NamedTuple):
 def optimize_set(
     points: Points, dual: Dual, tile: Array, cache: Array, tol: float, most_steps: int
 ) -> int:
-    """Step until the gap between the residuals is under `tol`. Returns the number of steps."""
+    """Step until the gap between the residuals is under `tol`. Returns the number of steps.
+
+    Rows are ranked to three digits, so it can stop early, and the caller checks the gap.
+    """
     rows, low, high, coefficients, residuals = dual
     size, real = len(rows), tile.dtype.type
     width = (size + BLOCK - 1) // BLOCK * BLOCK
@@ -69,13 +72,13 @@ def optimize_set(
             best = _better(best, np.float32(levels[at]) * can_rise[at], at)
     set_rows(tile, points, rows, np.bool_(True))
 
-    n_steps = n_cells = riser = faller = np.intp(0)
+    n_steps = n_cells = 0
     while n_steps < most_steps and best >= LARGEST_SET:
         if n_cells + 2 * width > len(cache) and len(cache) < width * width:
             n_cells = 0
             for at in range(width):
                 slots[at] = -1
-        riser = best % LARGEST_SET
+        riser = int(best % LARGEST_SET)
         if slots[riser] < 0:
             slots[riser], n_cells = n_cells, n_cells + width
             _cache_row(points, rows[riser], tile, cache, slots[riser], width)
@@ -94,7 +97,7 @@ def optimize_set(
             widest = bits if bits > widest else widest
         if np.int32(widest).view(np.float32) < tol or best < LARGEST_SET:
             break
-        faller = best % LARGEST_SET
+        faller = int(best % LARGEST_SET)
         if slots[faller] < 0:
             slots[faller], n_cells = n_cells, n_cells + width
             _cache_row(points, rows[faller], tile, cache, slots[faller], width)

@@ -14,7 +14,7 @@ from tenfold.engines.solver import Responses, Solver
 from tenfold.engines.svm.features import Features
 from tenfold.engines.svm.leave_one_out import LeaveOneOut
 from tenfold.engines.svm.pairs import Pairs, vote
-from tenfold.engines.table import Columns, Declined, Fold, LeftOut
+from tenfold.engines.table import Declined, Fold, LeftOut
 
 _SMALLEST_TOL = 1e-8
 # An anchor is too far from the fit of a resample with a smaller share of the rows.
@@ -62,7 +62,7 @@ class SvmSolver(Solver):
     def expect(self, batch: Sequence[Resample]) -> None:
         table, pairs, bounds = self.table, self._pairs, self._whole_bounds
         with suppress(Declined):
-            if self._may_leave_out and any(map(_leaves_one_out, batch)):
+            if self._may_leave_out and all(map(_leaves_one_out, batch)):
                 self._may_leave_out = False
                 self._leave_one_out = LeaveOneOut(
                     table, self._features, pairs, self._whole_columns, self._space, bounds
@@ -74,18 +74,12 @@ class SvmSolver(Solver):
                 pairs.fit_anchors(np.flatnonzero(pairs.is_large), points, bounds)
 
     def solve(self, fold: Fold) -> Responses:
-        if self._leave_one_out and (left_out := _as_left_out(fold)):
-            responses, is_solved = self.solve_left_out(left_out)
-            if is_solved[0]:
-                return responses
         pairs, bounds, which = self._pairs, self._bounds(fold), self._every_pair
         if len(fold.seen) < len(self.table.classes):
             which = np.flatnonzero(fold.class_counts[pairs.classes].all(axis=1))
         space = self._features.space(fold.counts, fold.columns)
         points = space.points(self.table.target, bounds, pairs.tol)
-        has_most_rows = pairs.any_large and np.count_nonzero(
-            fold.counts
-        ) >= _LEAST_SHARE_FOR_ANCHOR * len(bounds)
+        has_most_rows = int(np.count_nonzero(fold.counts)) >= _LEAST_SHARE_FOR_ANCHOR * len(bounds)
         runs = pairs.decide(which, points, bounds, fold.rows, has_most_rows, space is self._space)
         first, *rest = (self._responses(values, fold.seen) for values in runs)
         if not rest:
@@ -119,7 +113,7 @@ class SvmSolver(Solver):
         if len(fold.seen) < 2:
             raise Declined("the training rows have one class")
         if self._is_even:
-            return fold.counts * float(self.estimator.C)
+            return np.multiply(fold.counts, float(self.estimator.C), dtype=np.float64)
         labels = self.table.target
         factors = self.estimator.C * self.class_factors(fold, fold.class_counts)
         bounds = fold.weights() * factors[labels]
@@ -130,13 +124,3 @@ class SvmSolver(Solver):
 
 def _leaves_one_out(resample: Resample) -> bool:
     return resample.drawn is None and len(resample.test) == 1
-
-
-def _as_left_out(fold: Fold) -> LeftOut | None:
-    columns = fold.columns
-    if not (len(fold.rows) == 1 and _leaves_one_out(fold.resample) and fold.class_counts.all()):
-        return None
-    if columns is None:
-        return LeftOut(fold.rows, None)
-    each = Columns(columns.terms[:, None], columns.kept, columns.by_mean)
-    return LeftOut(fold.rows, each) if columns.kept.all() else None
