@@ -210,20 +210,27 @@ def test_left_out_values_on_many_rows_are_scikit_learns(seed, retraced):
 
 def test_a_left_out_row_that_sways_the_fit_gets_a_descent_of_its_own(retraced):
     X, y = awkward_table(3, "plain", n_rows=4000)
-    X = np.column_stack([X, 3.0 * (np.arange(4000) < 3)])
-    assert_same_values(logistic(C=1), X, y, leave_out([0, 1, 2, 51], 4000), atol=1e-4)
+    X = np.column_stack([X / 3, 3.0 * (np.arange(4000) < 3)])
+    assert_same_values(logistic(C=1), X, y > 0, leave_out([0, 1, 2, 51], 4000), atol=1e-4)
     assert sorted(retraced) == [0, 1, 2]
 
 
-@pytest.mark.parametrize("response", ["predict", "decision_function"])
-def test_a_class_of_one_row_leaves_the_others_their_shortcut(response, retraced):
+def with_a_class_of_one_row():
     X, y = awkward_table(1, "plain", n_rows=4000)
-    y = np.where(np.arange(4000) == 0, 2, y > 0)
-    model, batch = logistic(C=0.01), leave_out(range(6), 4000)
-    for _, ours, theirs in fast_and_refit(model, X, y, [response], batch):
-        np.testing.assert_allclose(ours[response], theirs[response], rtol=0, atol=1e-3)
-    assert 0 in retraced
-    assert len(retraced) < 6
+    return X, np.where(np.arange(4000) == 0, 2, y > 0)
+
+
+def test_a_class_of_one_row_leaves_the_other_labels_their_shortcut(retraced):
+    X, y = with_a_class_of_one_row()
+    batch = leave_out(range(6), 4000)
+    for _, ours, theirs in fast_and_refit(logistic(C=0.01), X, y, ["predict"], batch):
+        assert ours["predict"] == theirs["predict"]
+    assert retraced == [0]
+
+
+def test_a_descent_that_magnifies_small_errors_is_retraced_in_full():
+    X, y = with_a_class_of_one_row()
+    assert_same_values(logistic(C=0.01), X, y, leave_out(range(6), 4000), atol=1e-5)
 
 
 @pytest.mark.filterwarnings("ignore")

@@ -1,7 +1,9 @@
 """Leave-one-out from the descent on all rows, with no pass over the table for most rows."""
 
+from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import replace
+from itertools import repeat
 
 import numpy as np
 
@@ -9,7 +11,7 @@ from tenfold.core.arrays import Floats, Ints, Mask
 from tenfold.engines.logistic.curvature import Surface, with_every_class
 from tenfold.engines.logistic.expansion import Expansion
 from tenfold.engines.logistic.margins import Margins
-from tenfold.engines.logistic.retrace import STEPS_RETRACED, Descent, Retracer
+from tenfold.engines.logistic.retrace import STEPS_RETRACED, Descent, Retracer, Scaling
 from tenfold.engines.table import Declined, LeftOut
 
 # A descent without a row may be longer than the one with it, and must still end within max_iter.
@@ -22,6 +24,8 @@ _MOST_EXPANDED, _MOST_TRIALS = 128, 64
 _MANY_ROWS = 3000
 # An expansion's error in a decision value is up to half the square of the value's move.
 _LONGEST_MOVE, _LONGEST_MOVE_IF_TIGHT = 0.03, 0.01
+# Some descents magnify any error, so an expansion is first tried against a few real ones.
+_N_CHECKS, _LEAST_CHECKS_SOLVED, _LARGEST_ERROR = 16, 6, 5e-5
 # Half of what is promised for labels and the mean score.
 _N_PROBES, _MOST_LABELS_CHANGED, _MOST_SCORE_CHANGED = 3, 0.0025, 0.0005
 
@@ -73,13 +77,31 @@ class LeftOutValues:
             float(surface.weights.sum()),
         )
         self._retracer, self._surface, self._values = retracer, surface, fit.values
+        self._check()
 
     def solve(self, left_out: LeftOut) -> tuple[Floats, Mask]:
-        rows, columns, table = left_out.rows, left_out.columns, self._surface.table
+        rows, columns = left_out.rows, left_out.columns
+        scalings = (
+            repeat(None) if columns is None else zip(columns.shift, columns.factor, strict=True)
+        )
+        return self._retrace(rows, scalings)
+
+    def _check(self) -> None:
+        surface = self._surface
+        rows = _spaced_rows(surface, _N_CHECKS)
+        values, is_solved = self._retrace(rows, repeat((surface.shift, surface.factor)))
+        if is_solved.sum() < _LEAST_CHECKS_SOLVED:
+            raise Declined("single rows sway the descent")
+        for row, found in zip(rows[is_solved], values[is_solved], strict=True):
+            real = _fit_all(self._retracer, _without(surface, row)).values[row]
+            if np.abs(found - real).max() > _LARGEST_ERROR:
+                raise Declined("the descent magnifies an expansion's error")
+
+    def _retrace(self, rows: Ints, scalings: Iterable[Scaling]) -> tuple[Floats, Mask]:
+        table = self._surface.table
         labels, weights = table.target[rows, None], self._surface.weights[rows, None]
         values, n_classes = np.full(self._values[rows].shape, np.nan), len(table.classes)
-        for place, row in enumerate(rows[:, None].copy()):
-            scaling = None if columns is None else (columns.shift[place], columns.factor[place])
+        for place, (row, scaling) in enumerate(zip(rows[:, None].copy(), scalings, strict=False)):
             with suppress(Declined):
                 values[place] = self._retracer.fit(
                     labels[place], n_classes, weights[place], scaling, row, self._expansion
@@ -107,14 +129,22 @@ def _fit_all(retracer: Retracer, surface: Surface, n_recorded: int = 0) -> Desce
     return fit
 
 
+def _spaced_rows(surface: Surface, count: int) -> Ints:
+    weighted = np.flatnonzero(surface.weights)
+    return weighted[(2 * np.arange(count) + 1) * len(weighted) // (2 * count)]
+
+
+def _without(surface: Surface, row: int) -> Surface:
+    weights = surface.weights.copy()
+    weights[row] = 0
+    return replace(surface, weights=weights)
+
+
 def _stops_agree(retracer: Retracer, surface: Surface, fit: Descent) -> bool:
     """Whether a few descents, each without one row, label the table much as `fit` does."""
     target, labels = surface.table.target, with_every_class(fit.values).argmax(axis=1)
-    weighted = np.flatnonzero(surface.weights)
-    for row in weighted[np.linspace(0, len(weighted) - 1, _N_PROBES, dtype=np.intp)]:
-        weights = surface.weights.copy()
-        weights[row] = 0
-        probe = _fit_all(retracer, replace(surface, weights=weights))
+    for row in _spaced_rows(surface, _N_PROBES):
+        probe = _fit_all(retracer, _without(surface, row))
         others = with_every_class(probe.values).argmax(axis=1)
         score_change = abs(np.mean(others == target) - np.mean(labels == target))
         if np.mean(others != labels) > _MOST_LABELS_CHANGED or score_change > _MOST_SCORE_CHANGED:
