@@ -19,7 +19,7 @@ from sklearn.linear_model import (
     Ridge,
     RidgeClassifier,
 )
-from sklearn.neighbors import KNeighborsClassifier
+from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
 from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
@@ -43,6 +43,7 @@ _FAMILIES = {
     LogisticRegression: ("logistic.solver", "LogisticSolver"),
     DecisionTreeClassifier: ("tree.solver", "TreeSolver"),
     KNeighborsClassifier: ("neighbors.solver", "NeighborsSolver"),
+    KNeighborsRegressor: ("neighbors.solver", "NeighborsRegressionSolver"),
     SVC: ("svm.solver", "SvmSolver"),
 }
 

@@ -1,1 +1,1 @@
-"""The fast engine for KNeighborsClassifier."""
+"""The fast engine for KNeighborsClassifier and KNeighborsRegressor."""

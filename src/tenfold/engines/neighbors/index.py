@@ -1,113 +1,196 @@
-"""The rows arranged for search: leaves of nearby rows, and groups of leaves, each with a box."""
+"""Rows arranged for search: a tree of cells, each with up to `WIDTH` cells or rows inside it."""
 
 from typing import NamedTuple
 
 import numpy as np
 
 from tenfold.core.arrays import Array, Floats, Ints
-from tenfold.engines.jit import exact
-from tenfold.engines.selection import smallest_first
+from tenfold.engines.jit import exact, exact_inline
+from tenfold.engines.neighbors.lanes import WIDTH
 
-# Rows in a leaf, and leaves in a group. A search looks at this many at once, in vector registers.
-WIDTH = 64
-_ROWS_SAMPLED = 128
+# The fields of a cell. It holds `order[START:END]`. A leaf has no `FIRST_CHILD`.
+START, END, FIRST_CHILD, N_CHILDREN, N_TERMS, OFFSET = range(6)
+# The `N_CHILDREN` of a leaf whose rows are all the same. Only such a leaf has over `WIDTH` rows.
+_ALL_SAME = -1
+# A cell has about this many children at most, since cuts are uneven.
+_FAN_OUT = WIDTH * 5 // 8
+_ALIGNMENT = 8
 
 
 class Index(NamedTuple):
     """Single-precision coordinates, `(value - origin) × unit`, which are good for screening only.
 
-    Each array of coordinates is `[tile, column, place]`. A box has a low and a high corner.
-    `rows` gives the table's row at each place of each leaf, or -1, and `places` is its inverse.
+    A parent cell stores only the columns that vary in it, which spares most one-hot columns: they
+    are the first `N_TERMS` of its `columns`, and `lows` has the value of the others. From its
+    `OFFSET`, `values` has the low and the high sides of its children's boxes, column by column.
+    From a leaf's `OFFSET`, it has the coordinates of its rows in its parent's columns.
     """
 
     origin: Floats
     unit: Floats
-    rows: Ints
-    places: Ints
-    points: Array
-    leaf_lows: Array
-    leaf_highs: Array
-    group_lows: Array
-    group_highs: Array
+    order: Array
+    cells: Ints
+    columns: Array
+    lows: Array
+    values: Array
 
 
-def build_index(matrix: Floats, origin: Floats, factor: Floats) -> Index:
-    """An index for distances in which column j is multiplied by about `factor[j]`."""
-    n_rows, n_columns = matrix.shape
-    reach = np.maximum(matrix.max(axis=0) - origin, origin - matrix.min(axis=0)) * factor
-    unit = factor / (reach.max() or 1.0)
-    coordinates = np.zeros((n_rows, n_columns), dtype=np.float32)
-    np.multiply(matrix - origin, unit, out=coordinates, casting="same_kind")
-    order = _arrange(coordinates)
-    places = np.empty(n_rows, dtype=np.intp)
-    places[order] = np.arange(n_rows)
-    points = _tiles(coordinates[order])
-    leaf_lows, leaf_highs = _tiles(points.min(axis=2)), _tiles(points.max(axis=2))
-    return Index(
-        origin,
-        unit,
-        np.pad(order, (0, -n_rows % WIDTH), constant_values=-1),
-        places,
-        points,
-        leaf_lows,
-        leaf_highs,
-        _tiles(leaf_lows.min(axis=2)),
-        _tiles(leaf_highs.max(axis=2)),
-    )
+def build_index(matrix: Floats, origin: Floats, unit: Floats, rows: Ints) -> Index:
+    """An index of `rows`, which rise."""
+    order, n_columns = rows.astype(np.uint32), matrix.shape[1]
+    cells = np.zeros((2 * len(rows) + 1, 6), dtype=np.intp)
+    n_cells = _divide(matrix, unit, order, np.empty_like(order), np.empty((2, n_columns)), cells)
+    cells = cells[:n_cells].copy()
+    lows = np.full((n_cells, n_columns), np.inf, dtype=np.float32)
+    # Room for every column. Pages that are never written take no memory.
+    room = len(rows) + _ALIGNMENT * n_cells + 2 * WIDTH * np.count_nonzero(cells[:, FIRST_CHILD])
+    values = np.zeros(room * n_columns + 2 * WIDTH, dtype=np.float32)
+    values = values[-(values.ctypes.data // values.itemsize) % _ALIGNMENT :]
+    index = Index(origin, unit, order, cells, np.empty(lows.shape, np.uint32), lows, values)
+    _fill(index, matrix, -lows)
+    return index
 
 
-def _tiles(by_row: Array) -> Array:
-    """The last tile is filled with copies of the last row, which leave its box as it is."""
-    filled = np.pad(by_row, ((0, -len(by_row) % WIDTH), (0, 0)), mode="edge")
-    return np.ascontiguousarray(filled.reshape(-1, WIDTH, by_row.shape[1]).transpose(0, 2, 1))
+@exact_inline
+def stride_of(n_rows: int) -> int:
+    """Between a leaf's columns. Loads are aligned, unless that would waste much room."""
+    return n_rows if n_rows < _ALIGNMENT // 2 else (n_rows + _ALIGNMENT - 1) & -_ALIGNMENT
 
 
 @exact
-def _arrange(coordinates: Array) -> Ints:
-    """Order the rows by halving them again and again, on the column that varies most.
+def mark_counted(cells: Ints, order: Array, counts: Ints, marks: Ints) -> None:
+    """Give each cell a bit for each of its rows or children that has any copies."""
+    for cell in range(len(cells) - 1, -1, -1):
+        start, first, bits = cells[cell, START], cells[cell, FIRST_CHILD], 0
+        if first:
+            for child in range(cells[cell, N_CHILDREN]):
+                bits |= (marks[first + child] != 0) << child
+        else:
+            for at in range(cells[cell, END] - start):
+                bits |= (counts[order[start + at]] != 0) << (at & (WIDTH - 1))
+        marks[cell] = bits
 
-    A cut at the mean parts the levels of a discrete column, as a cut at the median would not. It is
-    then moved to the end of a leaf, and away from the ends so that the depth stays logarithmic.
-    """
-    order, keys = np.arange(len(coordinates)), np.empty(len(coordinates))
-    moments = np.empty((2, coordinates.shape[1]))
-    pending = [(0, len(order))]
-    while pending:
-        start, end = pending.pop()
-        if end - start <= WIDTH:
+
+@exact
+def _divide(
+    matrix: Floats, unit: Floats, order: Array, spare: Array, moments: Floats, cells: Ints
+) -> int:
+    """Give each cell its children, by cutting the largest of them again and again."""
+    cells[0, END], n_cells = len(order), 1
+    for cell in range(len(cells)):
+        if cell == n_cells:
+            break
+        size = cells[cell, END] - cells[cell, START]
+        if cell and (size <= WIDTH or cells[cell, N_CHILDREN] == _ALL_SAME):
             continue
-        column = _most_varied(coordinates, order[start:end], moments)
-        n_below = 0
-        for at in range(start, end):
-            keys[at] = coordinates[order[at], column]
-            n_below += keys[at] < moments[0, column]
-        n_leaves = -((start - end) // WIDTH)
-        margin = max(1, n_leaves // 32)
-        cut = WIDTH * min(max((n_below + WIDTH // 2) // WIDTH, margin), n_leaves - margin)
-        smallest_first(keys[start:end], order[start:end], cut)
-        pending.append((start, start + cut))
-        pending.append((start + cut, end))
-    return order
+        most_rows = WIDTH
+        while most_rows * _FAN_OUT < size:
+            most_rows *= _FAN_OUT
+        first, n_cells = n_cells, n_cells + 1
+        cells[first, START], cells[first, END] = cells[cell, START], cells[cell, END]
+        while n_cells - first < WIDTH:
+            largest, size = 0, most_rows
+            for child in range(first, n_cells):
+                if cells[child, END] - cells[child, START] > size and not cells[child, N_CHILDREN]:
+                    largest, size = child, cells[child, END] - cells[child, START]
+            if not largest:
+                break
+            end = cells[largest, END]
+            n_low = _cut(matrix, unit, order[end - size : end], spare, moments)
+            if n_low:
+                cells[largest, END] = cells[n_cells, START] = end - size + n_low
+                cells[n_cells, END] = end
+                n_cells += 1
+            else:
+                cells[largest, N_CHILDREN] = _ALL_SAME
+        cells[cell, FIRST_CHILD], cells[cell, N_CHILDREN] = first, n_cells - first
+    return n_cells
 
 
 @exact
-def _most_varied(coordinates: Array, rows: Ints, moments: Floats) -> int:
-    """Judged on a sample of the rows, whose means are left in `moments[0]`.
+def _cut(matrix: Floats, unit: Floats, rows: Array, spare: Array, moments: Floats) -> int:
+    """Put the low rows first, keeping their order, and count them. None is low if all are equal.
 
-    By mean absolute deviation: by variance, a rare one-hot level would win, and part few rows.
+    The cut is at a sample's mean, which parts the levels of a discrete column as its median would
+    not. The column has the most absolute deviation: by variance, a rare one-hot level would win.
     """
-    means, deviations = moments[0], moments[1]
-    for column in range(len(means)):
-        means[column] = deviations[column] = 0.0
-    sample = range(0, len(rows), max(1, len(rows) // _ROWS_SAMPLED))
-    share = 1 / len(sample)
-    for at in sample:
-        for column in range(len(means)):
-            means[column] += share * coordinates[rows[at], column]
-    for at in sample:
-        for column in range(len(means)):
-            deviations[column] += abs(coordinates[rows[at], column] - means[column])
-    best = 0
-    for column in range(len(means)):
-        best = column if deviations[column] > deviations[best] else best
-    return best
+    n_columns, first = len(unit), rows[0]
+    step = len(rows) // 128 + 2
+    while True:
+        for column in range(n_columns):
+            moments[0, column] = moments[1, column] = 0.0
+        share = 1 / ((len(rows) + step - 1) // step)
+        # Measured from the first row, so that a constant column has no deviation at all.
+        for at in range(0, len(rows), step):
+            row = rows[at]
+            for column in range(n_columns):
+                moments[0, column] += share * (matrix[row, column] - matrix[first, column])
+        for at in range(0, len(rows), step):
+            row = rows[at]
+            for column in range(n_columns):
+                gap = matrix[row, column] - matrix[first, column]
+                moments[1, column] += abs(gap - moments[0, column])
+        best, most = -1, -1.0
+        for column in range(n_columns):
+            if moments[1, column] > 0 and moments[1, column] * unit[column] > most:
+                best, most = column, moments[1, column] * unit[column]
+        if best >= 0:
+            break
+        if step == 1:
+            return 0
+        step = 1
+
+    n_low, base, mean = 0, matrix[first, best], moments[0, best]
+    for at in range(len(rows)):
+        row = rows[at]
+        rows[n_low] = spare[at - n_low] = row
+        n_low += matrix[row, best] - base < mean
+    for at in range(len(rows) - n_low):
+        rows[n_low + at] = spare[at]
+    # Where the mean has underflowed, any cut will do.
+    return n_low if 0 < n_low < len(rows) else len(rows) // 2
+
+
+@exact
+def _fill(index: Index, matrix: Floats, highs: Array) -> None:
+    """Children come after their parents, so each parent finds their boxes ready."""
+    origin, unit, order, cells, columns, lows, values = index
+    n_columns, offset = len(unit), 0
+    for cell in range(len(cells) - 1, -1, -1):
+        first, n_children = cells[cell, FIRST_CHILD], cells[cell, N_CHILDREN]
+        if not first:
+            for at in range(cells[cell, START], cells[cell, END]):
+                row = order[at]
+                for column in range(n_columns):
+                    value = np.float32((matrix[row, column] - origin[column]) * unit[column])
+                    lows[cell, column] = min(lows[cell, column], value)
+                    highs[cell, column] = max(highs[cell, column], value)
+            continue
+
+        n_terms = 0
+        cells[cell, OFFSET] = offset
+        for column in range(n_columns):
+            for lane in range(WIDTH):
+                child = first + (lane if lane < n_children else 0)
+                low, high = lows[child, column], highs[child, column]
+                values[offset + lane], values[offset + WIDTH + lane] = low, high
+                lows[cell, column] = min(lows[cell, column], low)
+                highs[cell, column] = max(highs[cell, column], high)
+            if lows[cell, column] < highs[cell, column]:
+                columns[cell, n_terms] = column
+                n_terms, offset = n_terms + 1, offset + 2 * WIDTH
+            else:
+                columns[cell, n_columns - 1 - column + n_terms] = column
+        cells[cell, N_TERMS] = n_terms
+
+        for child in range(first, first + n_children):
+            start, size = cells[child, START], cells[child, END] - cells[child, START]
+            if cells[child, FIRST_CHILD] or size > WIDTH:
+                continue
+            cells[child, OFFSET], stride = offset, stride_of(size)
+            for term in range(n_terms):
+                column = columns[cell, term]
+                for at in range(size):
+                    value = (matrix[order[start + at], column] - origin[column]) * unit[column]
+                    values[offset + term * stride + at] = value
+            offset += (n_terms * stride + _ALIGNMENT - 1) & -_ALIGNMENT

@@ -1,7 +1,7 @@
-"""Each query's k nearest training rows so far, as a heap with the farthest on top.
+"""Exact distances, and the order of rows by them.
 
-Each copy of a row fills one place. Of rows at the same distance, the one earlier in the table is
-nearer: that is the tie rule, and it makes every route to the answer give the same one.
+Of rows at the same distance, the one earlier in the table is nearer: that is the tie rule, and it
+makes every route to the answer give the same one.
 """
 
 import math
@@ -9,89 +9,83 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tenfold.core.arrays import Floats, Ints
+from tenfold.core.arrays import Array, Floats, Ints
 from tenfold.engines.jit import exact, exact_inline
 
 
+class Training(NamedTuple):
+    """Each row's copies, and the columns' factors: one row of them, or a row for each query.
+
+    With `leaves_out`, each query has no copies of its own row.
+    """
+
+    counts: Ints
+    factors: Floats
+    leaves_out: bool
+
+    def part(self, queries: slice | Ints) -> "Training":
+        return self if len(self.factors) == 1 else self._replace(factors=self.factors[queries])
+
+
 class Nearest(NamedTuple):
-    """`[query, place]` arrays of squared distances and table rows."""
+    """`[slot, place]` arrays of squared distances and distinct rows, nearest first.
+
+    A slot is filled only so far as it takes to reach the number of copies that was asked for.
+    """
 
     distances: Floats
-    rows: Ints
+    rows: Array
 
 
-def none_yet(n_queries: int, k: int) -> Nearest:
-    return Nearest(np.full((n_queries, k), math.inf), np.zeros((n_queries, k), dtype=np.intp))
-
-
-@exact_inline
-def squared_distance(matrix: Floats, factor: Floats, first: int, second: int) -> float:
-    total = 0.0
-    for column in range(len(factor)):
-        difference = (matrix[first, column] - matrix[second, column]) * factor[column]
-        total += difference * difference
-    return total
-
-
-@exact_inline
-def _is_nearer(distance: float, row: int, other_distance: float, other_row: int) -> bool:
-    return (distance < other_distance) | ((distance == other_distance) & (row < other_row))
-
-
-@exact_inline
-def offer(nearest: Nearest, query: int, distance: float, row: int, copies: int) -> None:
-    for _ in range(copies):
-        if not _is_nearer(distance, row, nearest.distances[query, 0], nearest.rows[query, 0]):
-            break
-        _replace_top(nearest, query, nearest.rows.shape[1], distance, row)
-
-
-@exact_inline
-def _replace_top(nearest: Nearest, query: int, size: int, distance: float, row: int) -> None:
-    distances, rows = nearest
-    place = 0
-    while 2 * place + 1 < size:
-        child = 2 * place + 1
-        if child + 1 < size:
-            child += _is_nearer(
-                distances[query, child],
-                rows[query, child],
-                distances[query, child + 1],
-                rows[query, child + 1],
-            )
-        if not _is_nearer(distance, row, distances[query, child], rows[query, child]):
-            break
-        distances[query, place], rows[query, place] = distances[query, child], rows[query, child]
-        place = child
-    distances[query, place], rows[query, place] = distance, row
+def empty_slots(n_slots: int, length: int) -> Nearest:
+    return Nearest(np.empty((n_slots, length)), np.empty((n_slots, length), dtype=np.uint32))
 
 
 @exact
-def sort_nearest_first(nearest: Nearest) -> None:
-    distances, rows = nearest
-    for query in range(len(rows)):
-        for last in range(rows.shape[1] - 1, 0, -1):
-            distance, row = distances[query, last], rows[query, last]
-            distances[query, last], rows[query, last] = distances[query, 0], rows[query, 0]
-            _replace_top(nearest, query, last, distance, row)
+def confirm(
+    matrix: Floats,
+    factors: Floats,
+    scaling: int,
+    own_row: int,
+    rows: Array,
+    size: int,
+    distances: Floats,
+    wanted: int,
+) -> int:
+    """Measure `rows[:size]`, and put the `wanted` nearest first. Returns how many there are."""
+    kept, last_distance, last_row = 0, math.inf, np.uint32(0)
+    n_columns = matrix.shape[1]
+    for at in range(size):
+        row = rows[at]
+        # Four sums, so that each addition need not wait for the last.
+        a = b = c = d = 0.0
+        for column in range(n_columns):
+            gap = (matrix[own_row, column] - matrix[row, column]) * factors[scaling, column]
+            a, b, c, d = b, c, d, a + gap * gap
+        distances[kept], rows[kept] = (a + b) + (c + d), row
+        kept += _is_nearer(distances[kept], row, last_distance, last_row)
+        if at == size - 1 or kept == 2 * wanted + 16:
+            step = 1
+            while 9 * step < kept:
+                step = 3 * step + 1
+            # Shell's sort, which for a short list is plain insertion.
+            while step:
+                for place in range(step, kept):
+                    distance, row, hole = distances[place], rows[place], place
+                    while hole >= step and _is_nearer(
+                        distance, row, distances[hole - step], rows[hole - step]
+                    ):
+                        distances[hole], rows[hole] = distances[hole - step], rows[hole - step]
+                        hole -= step
+                    distances[hole], rows[hole] = distance, row
+                step //= 3
+            if kept >= wanted:
+                kept, last_distance, last_row = wanted, distances[wanted - 1], rows[wanted - 1]
+    return kept
 
 
-@exact
-def vote(nearest: Nearest, labels: Ints, by_distance: bool, shares: Floats) -> None:
-    """Fill the zeroed `shares`. By distance, neighbours at distance zero take the whole vote."""
-    distances, rows = nearest
-    for query in range(len(rows)):
-        touches = False
-        for place in range(rows.shape[1] if by_distance else 0):
-            touches |= distances[query, place] == 0
-        for place in range(rows.shape[1]):
-            weight = 1.0
-            if by_distance:
-                distance = math.sqrt(distances[query, place])
-                weight = 1.0 * (distance == 0) if touches else 1 / distance
-            shares[query, labels[rows[query, place]]] += weight
-        total = 0.0
-        for label in range(shares.shape[1]):
-            total += shares[query, label]
-        for label in range(shares.shape[1]):
-            shares[query, label] /= total
+@exact_inline
+def _is_nearer(
+    distance: float, row: np.uint32, other_distance: float, other_row: np.uint32
+) -> bool:
+    return (distance < other_distance) | ((distance == other_distance) & bool(row < other_row))
