@@ -20,7 +20,7 @@ from sklearn.linear_model import (
     Ridge,
     RidgeClassifier,
 )
-from sklearn.neighbors import KNeighborsClassifier
+from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
 from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
@@ -45,6 +45,7 @@ _FAMILIES = {
     DecisionTreeClassifier: ("tree.solver", "TreeSolver"),
     RandomForestClassifier: ("tree.solver", "ForestSolver"),
     KNeighborsClassifier: ("neighbors.solver", "NeighborsSolver"),
+    KNeighborsRegressor: ("neighbors.solver", "NeighborsRegressionSolver"),
     SVC: ("svm.solver", "SvmSolver"),
 }
 
