@@ -12,7 +12,7 @@ from tenfold.engines.refit import Job
 from tenfold.engines.shared_work import SharedWork
 from tenfold.engines.solver import Solver
 from tenfold.engines.stage import Stage
-from tenfold.engines.table import Declined, Table, classes_of
+from tenfold.engines.table import Declined, Table, target_and_classes
 
 
 def fit_after_transformers(family: type[Solver], job: Job, resample: Resample) -> Fit:
@@ -48,7 +48,6 @@ def _solve_alone(
     queries: list[Any],
 ) -> list[Predictions]:
     """Solve on a table made of this resample's training rows, followed by the rows to predict."""
-    assert job.data.target is not None
     blocks = [Stage([], block) for block in (transformed, *queries)]
     if len({(block.matrix.shape[1], block.single) for block in blocks}) > 1 or [
         len(block.matrix) for block in blocks
@@ -61,7 +60,8 @@ def _solve_alone(
     if weights is not None:
         weights = np.pad(np.asarray(weights, dtype=np.float64)[order], (0, len(rows) - len(train)))
 
-    table = Table(matrix, blocks[0].single, job.data.target[rows], classes_of(job.data))
+    target, classes = target_and_classes(job.data)
+    table = Table(matrix, blocks[0].single, target[rows], classes)
     request = replace(job.request, on_train=False)
     work = SharedWork(family, estimator, Stage([], matrix), table, weights, request, n_threads=1)
     # A forest draws rows by their place in the training set, so that keeps its order.

@@ -31,7 +31,7 @@ from tenfold.core.predictions import Fit
 from tenfold.core.resample import Resample
 from tenfold.engines.compiling import loading
 from tenfold.engines.refit import Job, RefitEngine
-from tenfold.engines.table import Declined, Table, classes_of
+from tenfold.engines.table import Declined, Table, target_and_classes
 
 # Exact classes only: a subclass may do anything. A family is imported when it is first needed.
 _FAMILIES = {
@@ -120,10 +120,10 @@ def fast_engine(job: Job, n_jobs: int | None) -> Engine:
         if not steps:
             raise
         return RefitEngine(job, n_jobs, fit_one=partial(fit_after_transformers, family))
-    target, n_threads = data.target, count_threads(n_jobs)
+    (target, classes), n_threads = target_and_classes(data), count_threads(n_jobs)
 
     def start(stage: Stage, n_threads: int = 1) -> SharedWork:
-        table = Table(stage.matrix, stage.single, target, classes_of(data))
+        table = Table(stage.matrix, stage.single, target, classes)
         return SharedWork(family, final, stage, table, weights, request, n_threads)
 
     work: Work = RefilledWork(stage, start) if stage.needs_filling else start(stage, n_threads)

@@ -45,8 +45,13 @@ class Table:
         return self.matrix if columns is None else (self.matrix - columns.shift) * columns.factor
 
 
-def classes_of(data: Dataset) -> Array:
-    return np.empty(0) if data.classes is None else data.classes
+def target_and_classes(data: Dataset) -> tuple[Array, Array]:
+    """As `Table` has them. Numbers in float32 stay so, since some models answer in kind."""
+    assert data.target is not None
+    if data.classes is not None:
+        return data.target, data.classes
+    is_single = np.asarray(data.y).dtype == np.float32
+    return (data.target.astype(np.float32) if is_single else data.target), np.empty(0)
 
 
 def central_values(matrix: Floats, n_sampled: int = 255) -> Floats:

@@ -50,7 +50,7 @@ class LinearSolver(Solver):
 
     def make_targets(self) -> Floats:
         """A column for each number to predict."""
-        return np.array(self.table.target[:, None], order="C")
+        return np.array(self.table.target[:, None], dtype=np.float64, order="C")
 
     def weigh(self, fold: Fold) -> Floats:
         weights = fold.weights()
