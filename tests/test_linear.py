@@ -1,5 +1,7 @@
 """Least squares, ridge, lasso and elastic net against `refit`."""
 
+import warnings
+
 import numpy as np
 import pytest
 from agreement import (
@@ -151,3 +153,41 @@ def test_the_drop_ins_take_regressors(scoring, dtype, monkeypatch):
     monkeypatch.delattr(Ridge, "predict")
     np.testing.assert_allclose(tenfold.cross_val_score(Ridge(), X, y, scoring=scoring), scores)
     np.testing.assert_allclose(tenfold.cross_val_predict(Ridge(), X, y), values)
+
+
+def hard_cases():
+    rng = np.random.default_rng(0)
+    X, wide = rng.normal(size=(60, 3)), rng.normal(size=(60, 70))
+    y, group = X.sum(axis=1) + rng.normal(size=60), np.arange(60) // 12
+    early = {"cv": [(np.arange(8), np.arange(8, 12))]}
+    loo = {"cv": ms.LeaveOneOut(), "scoring": "neg_mean_squared_error"}
+    later = {"cv": [(np.arange(12), np.arange(12, 60))], "scoring": "explained_variance"}
+    outlier = np.column_stack([X, X[:, 0] + 0.01 * wide[:, 0]])
+    outlier[5, [0, 3]] += 2000
+    scaled = TransformedTargetRegressor(Lasso(0.01), transformer=StandardScaler())
+    return {
+        "tiny tol": (LinearRegression(tol=1e-12), np.c_[X, X[:, 0] + 1e-9 * y], y, {}),
+        "nearly null": (LinearRegression(), X * [1, 2e-5, 2e-7], y, {}),
+        "nearly null, one out": (LinearRegression(), X * [1, 1e-3, 2e-7], y, loo),
+        "float32, far target": (Ridge(), X.astype(np.float32), y + 1e7, {}),
+        "far errors": (Ridge(), X, y + 1e8 * (group == 0), later),
+        "far test targets": (LinearRegression(), np.c_[X, group], y + 1e6 * group, {}),
+        "constant target": (Ridge(), X, np.full(60, 0.1), {}),
+        "ill-conditioned": (Ridge(), (X * [1e4, 1, 1]).astype(np.float32), y, {}),
+        "inverse check": (scaled, X, (100 * np.maximum(y, 0)).astype(np.float32), {}),
+        "wide, far rows": (Ridge(), wide + 1e7 * (group > 0)[:, None], y, early),
+        "high leverage": (Ridge(1e-8), outlier, y, loo),
+    }
+
+
+@pytest.mark.parametrize("case", hard_cases())
+def test_scores_and_warnings_at_the_edge_of_rounding(case):
+    model, X, y, options = hard_cases()[case]
+    scores, kinds = [], []
+    for module in (tenfold, ms):
+        with warnings.catch_warnings(record=True) as caught:
+            warnings.simplefilter("always")
+            scores.append(module.cross_val_score(model, X, y, **options))
+        kinds.append([warning.category for warning in caught])
+    np.testing.assert_allclose(*scores, rtol=2e-6, atol=1e-7)
+    assert kinds[0] == kinds[1]

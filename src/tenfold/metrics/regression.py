@@ -2,12 +2,13 @@
 
 import numpy as np
 
-from tenfold.core.arrays import Floats
+from tenfold.core.arrays import Floats, Mask
 from tenfold.metrics.batch import Batch
 from tenfold.metrics.forms import RowMean, Totals
 
 # Test sets of about 15 independent rows fall short by this much.
 _MOST_SHORTFALL = 1.25
+_MOST_CANCELLED = 1 - 1e-5
 
 
 def absolute_errors(batch: Batch) -> Floats:
@@ -31,6 +32,14 @@ def r2(totals: Floats, positive: int) -> Floats:
 def explained_variance(totals: Floats, positive: int) -> Floats:
     weight, _, _, errors, squared_errors = totals
     return 1 - (squared_errors / weight - (errors / weight) ** 2) / _target_variance(totals)
+
+
+def loses_digits(batch: Batch) -> Mask:
+    """The resamples whose target, or error, varies too little about its mean for these totals."""
+    weight, sums, squares, errors, squared_errors = _moment_totals(batch)
+    return (sums**2 > _MOST_CANCELLED * weight * squares) | (
+        errors**2 > _MOST_CANCELLED * weight * squared_errors
+    )
 
 
 def _moments(batch: Batch) -> list[Floats]:

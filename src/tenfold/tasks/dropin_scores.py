@@ -12,6 +12,7 @@ from tenfold.core.predictions import Predictions
 from tenfold.engines.table import Declined
 from tenfold.metrics.batch import Batch
 from tenfold.metrics.builtin import METRICS
+from tenfold.metrics.regression import loses_digits
 from tenfold.metrics.scorers import offered_by
 from tenfold.metrics.scoring import Scoring
 
@@ -50,6 +51,9 @@ def exact_scores(scorers: Scoring, parts: Sequence[Predictions], by_row: bool) -
         values = np.full(len(batch.sizes), np.nan)
         if metric and not needs_classes:
             values = metric.score(batch)
+            if metric.is_share_of_variance and not by_row:
+                _refuse_constant_fits(batch)
+                values[loses_digits(batch)] = np.nan
         elif metric and not by_row:
             is_complete = _has_every_class(batch, scorers.reads[name] == "predict")
             values[is_complete] = metric.score(batch)[is_complete]
@@ -62,6 +66,15 @@ def exact_scores(scorers: Scoring, parts: Sequence[Predictions], by_row: bool) -
                 raise Declined from error
         scores[name] = values
     return scores
+
+
+def _refuse_constant_fits(batch: Batch) -> None:
+    """On a constant target, R² is 1 or 0 by the last bit of an all but exact prediction."""
+    highest, lowest = (end.reduceat(batch.truth, batch.starts) for end in (np.maximum, np.minimum))
+    if (is_constant := (highest == lowest) & (batch.sizes > 1)).any():
+        errors = np.maximum.reduceat(np.abs(batch.predicted - batch.truth), batch.starts)
+        if (is_constant & (errors <= 1e-5 * np.abs(highest))).any():
+            raise Declined
 
 
 def _built_in_agrees(scorer: Any, classes: Array | None) -> bool:

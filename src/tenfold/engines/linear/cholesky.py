@@ -7,22 +7,20 @@ import numpy as np
 from tenfold.core.arrays import Floats, Mask
 from tenfold.engines.jit import vectorized, vectorized_inline
 
-# From here on, SciPy may warn that a system is ill-conditioned.
-_WIDEST_RANGE = 1e14
-
 
 @vectorized
 def solve_positive(
-    systems: Floats, size: int, penalty: float, least_pivot: float, is_sound: Mask
+    systems: Floats, size: int, penalty: float, least_pivot: float, widest: float, is_sound: Mask
 ) -> Floats:
     """Solve each leading block, with `penalty` on its diagonal, for each of the rows below it.
 
-    The blocks are overwritten. A system is unsound if a pivot is under `least_pivot` of its entry.
+    The blocks are overwritten. A system is unsound if a pivot is under `least_pivot` of its entry,
+    or if the largest entry is `widest` times the smallest pivot.
     """
     solutions = np.zeros((len(systems), systems.shape[1] - size, size))
     for fit in range(len(systems)):
         system = systems[fit]
-        is_sound[fit] &= _eliminate(system, size, penalty, least_pivot)
+        is_sound[fit] &= _eliminate(system, size, penalty, least_pivot) < widest
         for target in range(solutions.shape[1] if is_sound[fit] else 0):
             rest = system[size + target]
             for column in range(size - 1, -1, -1):
@@ -33,8 +31,11 @@ def solve_positive(
 
 
 @vectorized_inline
-def _eliminate(system: Floats, size: int, penalty: float, least_pivot: float) -> bool:
-    """Cholesky's factor, four rows at a time. For the rows below it, that is the forward solve."""
+def _eliminate(system: Floats, size: int, penalty: float, least_pivot: float) -> float:
+    """Cholesky's factor, four rows at a time. For the rows below it, that is the forward solve.
+
+    Returns the largest entry over the smallest pivot, or infinity if a pivot is too small.
+    """
     last, smallest, largest = len(system) - 1, math.inf, 0.0
     for first in range(0, last + 1, 4):
         a, b = system[first], system[min(first + 1, last)]
@@ -51,11 +52,11 @@ def _eliminate(system: Floats, size: int, penalty: float, least_pivot: float) ->
             if column >= first:
                 pivot = (left_a, left_b, left_c, left_d)[column - first] + penalty
                 if not pivot > least_pivot * (root + penalty):
-                    return False
+                    return math.inf
                 smallest, largest = min(smallest, pivot), max(largest, root + penalty)
                 root = math.sqrt(pivot)
             share = 1 / root
             a[column], b[column] = left_a * share, left_b * share
             c[column], d[column] = left_c * share, left_d * share
             done[column] = root
-    return largest < _WIDEST_RANGE * smallest
+    return largest / smallest

@@ -1,7 +1,6 @@
 """Lasso and elastic net, also on a target that is standardised for each resample."""
 
 from collections.abc import Mapping
-from functools import cached_property
 from typing import Any, ClassVar
 
 import numpy as np
@@ -13,8 +12,8 @@ from tenfold.engines import parameters as allow
 from tenfold.engines.linear.descent import descend
 from tenfold.engines.linear.products import predict
 from tenfold.engines.linear.solver import LinearSolver
-from tenfold.engines.linear.tall import Normal, Tall
-from tenfold.engines.linear.wide import Sample, Wide
+from tenfold.engines.linear.tall import Normal
+from tenfold.engines.linear.wide import Sample
 from tenfold.engines.scalers import SCALERS
 from tenfold.engines.table import Declined, Fold, LeftOut
 
@@ -22,6 +21,7 @@ from tenfold.engines.table import Declined, Fold, LeftOut
 _LEAST_TOL, _LEAST_TOL_IF_SINGLE = 1e-13, 1e-4
 # Past this, the cross-products cost more than the few sweeps that a fit usually needs.
 _MOST_COLUMNS_MULTIPLIED = 300
+_INVERSE_ATOL, _INVERSE_RTOL = 1e-9, 1e-7
 
 
 class LassoSolver(LinearSolver):
@@ -43,11 +43,8 @@ class LassoSolver(LinearSolver):
             raise Declined("in float32, the fit depends on rounding at this tol")
         super().prepare(whole)
 
-    @cached_property
-    def form_for_one(self) -> Tall | Wide:
-        if self.n_columns <= _MOST_COLUMNS_MULTIPLIED:
-            return self.form
-        return Wide(self.table, self.targets, self.has_intercept)
+    def is_wide(self, fold: Fold) -> bool:
+        return self.n_columns > _MOST_COLUMNS_MULTIPLIED or super().is_wide(fold)
 
     def target_unit(self, fits: Fold | LeftOut, is_sound: Mask) -> Floats | float:
         """The amount of the target that the estimator sees as 1."""
@@ -56,8 +53,8 @@ class LassoSolver(LinearSolver):
     def fit_tall(self, normal: Normal, fits: Fold | LeftOut) -> Floats:
         return self._descend(normal.squares, False, normal.total_weights, fits, normal.is_sound)
 
-    def fit_wide(self, form: Wide, sample: Sample, fold: Fold, is_sound: Mask) -> Floats:
-        problem, centre, factor = form.by_column(sample, fold.columns)
+    def fit_wide(self, sample: Sample, fold: Fold, is_sound: Mask) -> Floats:
+        problem, centre, factor = self.wide.by_column(sample, fold.columns)
         total_weight = np.square(sample.roots).sum(keepdims=True)
         slopes = self._descend(problem[None], True, total_weight, fold, is_sound) * factor
         return predict(self.table.matrix, fold.rows, centre[None], slopes, sample.levels[None])
@@ -102,6 +99,10 @@ class ScaledTargetSolver(LassoSolver):
         allow.check_parameters(estimator, wrapper)
 
     def prepare(self, whole: Fold) -> None:
+        sizes = np.abs(self.table.target)
+        rounding = 8 * np.finfo(sizes.dtype).eps * sizes.max()
+        if self.estimator.check_inverse and rounding > _INVERSE_ATOL + _INVERSE_RTOL * sizes.min():
+            raise Declined("check_inverse may warn of the rounding of this target")
         step, self.estimator = self.estimator.transformer, self.estimator.regressor
         super().prepare(whole)
         step = StandardScaler(with_std=False) if step is None else step

@@ -8,7 +8,7 @@ from tenfold.engines.jit import vectorized, vectorized_inline
 # A tile of gathered rows stays in cache while every pair of its columns is multiplied.
 _TILE_ROWS = 248
 # A spread that is a smaller share of the sum that it was taken from has lost too many digits.
-_LEAST_REMAINDER = 1e-5
+LEAST_REMAINDER = 1e-5
 
 
 @vectorized
@@ -87,7 +87,7 @@ def centre(
     for fit in range(len(squares)):
         row, weight, mean = removed[fit], removed_weights[fit], means[fit]
         total = products[size, size] - weight
-        is_sound[fit] = total > _LEAST_REMAINDER * sizes[size]
+        is_sound[fit] = total > LEAST_REMAINDER * sizes[size]
         for column in range(size):
             mean[column] = (products[size, column] - weight * row[column]) / total
         for column in range(n_columns):
@@ -95,7 +95,7 @@ def centre(
         for first in range(size):
             pull, drift = weight * row[first], total * mean[first]
             spread = products[first, first] - pull * row[first] - drift * mean[first]
-            is_sound[fit] &= spread >= _LEAST_REMAINDER * sizes[first]
+            is_sound[fit] &= spread >= LEAST_REMAINDER * sizes[first]
             for second in range(size):
                 squares[fit, first, second] = (
                     products[first, second] - pull * row[second] - drift * mean[second]

@@ -1,7 +1,6 @@
 """Ridge, its classifier and least squares: one linear system each, and leave-one-out from one."""
 
 from collections.abc import Mapping
-from dataclasses import replace
 from functools import cached_property
 from typing import ClassVar
 
@@ -12,14 +11,17 @@ from tenfold.engines import parameters as allow
 from tenfold.engines.linear.cholesky import solve_positive
 from tenfold.engines.linear.solver import LinearSolver
 from tenfold.engines.linear.tall import Normal
-from tenfold.engines.linear.wide import Sample, Wide
+from tenfold.engines.linear.wide import Sample
 from tenfold.engines.solver import Responses
 from tenfold.engines.table import Declined, Fold, LeftOut
 
 # A smaller pivot leaves the fit, ours or scikit-learn's, under seven good digits; three in float32.
 _LEAST_PIVOT, _LEAST_PIVOT_IF_SINGLE = 1e-9, 1e-4
+# From this ratio of a system's largest entry to its smallest pivot, SciPy may warn.
+_WIDEST_RANGE, _WIDEST_IF_SINGLE = 1e14, 1e6
+_LEAST_RESTS = 1e-5, 1e-2
 # As shares of the largest eigenvalue: what rounding makes of zero, and what is well clear of that.
-_NULL, _CLEAR_OF_NULL, _CLEAR_IF_SINGLE = 1e-13, 1e-10, 1e-7
+_NULL, _CLEAR_OF_NULL = 1e-13, 1e-7
 _MOST_CLASSES, _MOST_TARGET_CELLS = 1000, 50_000_000
 _TIED_SCORES = 1e-10
 
@@ -35,27 +37,24 @@ class RidgeSolver(LinearSolver):
         "random_state": allow.random_state,
     }
     unsound = "the columns are so nearly dependent that the fit rests on rounding"
-    # The closed form divides by one less a row's leverage.
-    most_leverage: ClassVar[float] = 1 - 1e-5
+    most_leverage: ClassVar[float] = 1.0
 
-    def solve_systems(self, systems: Floats, size: int, is_sound: Mask) -> Floats:
+    def solve_systems(self, systems: Floats, size: int, pivot: float, is_sound: Mask) -> Floats:
         """As `solve_positive`, with this model's penalty."""
-        return solve_positive(systems, size, float(self.estimator.alpha), self._pivot, is_sound)
+        widest = _WIDEST_IF_SINGLE if self.table.single else _WIDEST_RANGE
+        return solve_positive(systems, size, float(self.estimator.alpha), pivot, widest, is_sound)
 
     def fit_tall(self, normal: Normal, fits: Fold | LeftOut) -> Floats:
-        return self.solve_systems(normal.squares, self.n_columns, normal.is_sound)
+        return self.solve_systems(normal.squares, self.n_columns, self._pivot, normal.is_sound)
 
-    def fit_wide(self, form: Wide, sample: Sample, fold: Fold, is_sound: Mask) -> Floats:
-        products = form.products(sample, fold.columns)
-        square = products[sample.rows] * sample.roots[:, None]
-        duals = self._solve_one(square, sample.targets, is_sound)
-        return products[fold.rows] @ duals.T + sample.levels
+    def fit_wide(self, sample: Sample, fold: Fold, is_sound: Mask) -> Floats:
+        square, with_rows = self.wide.products(sample, fold.columns, fold.rows)
+        duals = self._solve_one(square, sample.targets, self._pivot, is_sound)
+        return with_rows @ duals.T + sample.levels
 
     def solve_left_out(self, left_out: LeftOut) -> tuple[Responses, Mask]:
-        if left_out.columns is not None or self.is_reweighted:
+        if left_out.columns is not None or self.is_reweighted or self._closed_form is None:
             return super().solve_left_out(left_out)
-        if self._closed_form is None:
-            raise Declined
         values, is_solved = self._closed_form
         return self.respond_left_out(values[left_out.rows], is_solved[left_out.rows])
 
@@ -63,34 +62,45 @@ class RidgeSolver(LinearSolver):
     def _pivot(self) -> float:
         return _LEAST_PIVOT_IF_SINGLE if self.table.single else _LEAST_PIVOT
 
-    def _solve_one(self, square: Floats, right_sides: Floats, is_sound: Mask) -> Floats:
-        system = np.ascontiguousarray(np.concatenate([square, right_sides]))
-        return self.solve_systems(system[None], len(square), is_sound)[0]
+    def _solve_one(self, square: Floats, sides: Floats, pivot: float, is_sound: Mask) -> Floats:
+        system = np.ascontiguousarray(np.concatenate([square, sides]))
+        return self.solve_systems(system[None], len(square), pivot, is_sound)[0]
 
     @cached_property
-    def _closed_form(self) -> tuple[Floats, Ints, Mask] | None:
-        """Without its row, a residual grows by one over one less the row's leverage."""
-        form, weights, is_sound = self.form, self.whole_weights, np.ones(1, dtype=bool)
+    def _closed_form(self) -> tuple[Floats, Mask] | None:
+        """Without its row, a residual grows by one over one less the row's leverage.
+
+        So does its rounding error, and the digits that this may cost are kept back from the pivots.
+        """
+        for least_rest in _LEAST_RESTS:
+            is_sound = np.ones(1, dtype=bool)
+            with np.errstate(all="ignore"):
+                fitted, leverages = self._fit_whole(
+                    max(self._pivot, _LEAST_PIVOT / least_rest), is_sound
+                )
+                values = self.targets - (self.targets - fitted) / (1 - leverages[:, None])
+            if is_sound[0]:
+                return values, leverages < min(self.most_leverage, 1 - least_rest)
+        return None
+
+    def _fit_whole(self, pivot: float, is_sound: Mask) -> tuple[Floats, Floats]:
+        """Each row's fitted values, and its leverage."""
+        weights, rows = self.whole_weights, np.arange(self.n_rows)
         leverages = weights * (self.has_intercept / weights.sum())
-        everywhere = replace(self.whole, rows=np.arange(self.n_rows))
-        with np.errstate(all="ignore"):
-            if isinstance(form, Wide):
-                sample = form.sample(weights)
-                square = form.products(sample, None)[sample.rows] * sample.roots[:, None]
-                leverages[sample.rows] += self._solve_one(square, square, is_sound).diagonal()
-                fitted = self.fit_wide(form, sample, everywhere, is_sound)
-            else:
-                normal, size = form.of_fold(everywhere, weights, False), self.n_columns
-                square, with_targets = np.vsplit(normal.squares[0, :, :size], [size])
-                right_sides = np.vstack([np.eye(size), with_targets])
-                inverse, slopes = np.vsplit(self._solve_one(square, right_sides, is_sound), [size])
-                fitted = form.predict(normal, slopes[None], everywhere.rows)
-                for first in range(0, self.n_rows, self.left_out_at_once):
-                    rows = slice(first, first + self.left_out_at_once)
-                    gaps = self.table.matrix[rows] - normal.centres
-                    leverages[rows] += weights[rows] * np.einsum("ij,ij->i", gaps @ inverse, gaps)
-            values = self.targets - (self.targets - fitted) / (1 - leverages[:, None])
-        return (values, leverages < self.most_leverage) if is_sound[0] else None
+        if self.n_columns > self.n_rows:
+            sample = self.wide.sample(weights)
+            square, with_rows = self.wide.products(sample, None, rows)
+            solved = self._solve_one(square, np.vstack([square, sample.targets]), pivot, is_sound)
+            leverages[sample.rows] += solved.diagonal()
+            return with_rows @ solved[len(square) :].T + sample.levels, leverages
+        normal, size = self.tall.of_fold(self.whole, weights, False), self.n_columns
+        square, with_targets = np.vsplit(normal.squares[0, :, :size], [size])
+        solved = self._solve_one(square, np.vstack([np.eye(size), with_targets]), pivot, is_sound)
+        for first in range(0, self.n_rows, self.left_out_at_once):
+            block = slice(first, first + self.left_out_at_once)
+            gaps = self.table.matrix[block] - normal.centres
+            leverages[block] += weights[block] * np.einsum("ij,ij->i", gaps @ solved[:size], gaps)
+        return self.tall.predict(normal, solved[None, size:], rows), leverages
 
 
 class RidgeClassifierSolver(RidgeSolver):
@@ -148,21 +158,23 @@ class LeastSquaresSolver(RidgeSolver):
     # Leaving out such a row at most halves an eigenvalue, so the rank that is found stays.
     most_leverage = 0.5
 
-    def solve_systems(self, systems: Floats, size: int, is_sound: Mask) -> Floats:
+    def solve_systems(self, systems: Floats, size: int, pivot: float, is_sound: Mask) -> Floats:
         """The shortest solution, where every direction is clearly kept or clearly null."""
         squares = systems[:, :size, :size]
         squares[~is_sound] = 0
         values, vectors = np.linalg.eigh(squares)
         largest, cut = values[:, -1:], float(self.estimator.tol) ** 2
-        is_null = values <= min(_NULL, cut / 2) * largest
+        is_null = (values <= _NULL * largest) & (cut >= 2 * _NULL)
         smallest = np.where(is_null, largest, values).min(axis=1)
         is_deficient = is_null[:, 0]
         floor = np.where(is_deficient, _CLEAR_OF_NULL, _NULL)
         if self.table.single:
-            floor = np.where(is_deficient, np.inf, _CLEAR_IF_SINGLE)
+            floor = np.where(is_deficient, np.inf, _CLEAR_OF_NULL)
         is_sound &= smallest / np.maximum(floor, 2 * cut) > largest[:, 0]
         if is_deficient.any():
-            # The right sides have no part in the null space, so filling it changes no solution.
+            # Once the right sides have no part in the null space, filling it changes no solution.
             nulls = vectors * is_null[:, None]
-            squares += smallest[:, None, None] * (nulls @ nulls.transpose(0, 2, 1))
-        return solve_positive(systems, size, 0.0, self._pivot, is_sound)
+            onto_null, sides = nulls @ nulls.transpose(0, 2, 1), systems[:, size:, :size]
+            sides -= sides @ onto_null
+            squares += smallest[:, None, None] * onto_null
+        return solve_positive(systems, size, 0.0, pivot, np.inf, is_sound)

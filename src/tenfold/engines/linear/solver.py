@@ -2,6 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Mapping
+from functools import cached_property
 from typing import ClassVar
 
 import numpy as np
@@ -14,7 +15,7 @@ from tenfold.engines.solver import Responses, Solver
 from tenfold.engines.table import Declined, Fold, LeftOut
 
 _NUMBERS_STACKED = 250_000
-# In float32, scikit-learn's centring of a column loses digits by its mean over its deviation.
+# In float32, scikit-learn loses digits in centring a column, or a target, that is far from zero.
 _FARTHEST_IF_SINGLE = 100
 
 
@@ -34,19 +35,19 @@ class LinearSolver(Solver):
         self.whole, self.whole_weights = whole, self.weigh(whole)
         if table.single:
             seen = table.as_seen(whole.columns)
+            if not len(table.classes):
+                seen = np.hstack([seen, self.targets])
             spreads = seen.std(axis=0)
             if ((np.abs(seen.mean(axis=0)) > _FARTHEST_IF_SINGLE * spreads) & (spreads > 0)).any():
                 raise Declined("in float32, the fit depends on rounding at this scale")
-        self.form: Tall | Wide = (
-            Wide(table, self.targets, self.has_intercept)
-            if self.n_columns > self.n_rows
-            else Tall(table, self.targets, self.whole_weights, self.has_intercept)
-        )
+        self.wide = Wide(table, self.targets, self.has_intercept)
 
-    @property
-    def form_for_one(self) -> Tall | Wide:
-        """The form for a resample that is not one of leave-one-out's stack."""
-        return self.form
+    @cached_property
+    def tall(self) -> Tall:
+        return Tall(self.table, self.targets, self.whole_weights, self.has_intercept)
+
+    def is_wide(self, fold: Fold) -> bool:
+        return self.n_columns > min(fold.n_train, self.n_rows)
 
     def make_targets(self) -> Floats:
         """A column for each number to predict."""
@@ -65,12 +66,12 @@ class LinearSolver(Solver):
 
     def solve(self, fold: Fold) -> Responses:
         weights = self.weigh(fold)
-        if isinstance(form := self.form_for_one, Wide):
+        if self.is_wide(fold):
             is_sound = np.ones(1, dtype=bool)
-            values = self.fit_wide(form, form.sample(weights), fold, is_sound)
+            values = self.fit_wide(self.wide.sample(weights), fold, is_sound)
         else:
-            normal = form.of_fold(fold, weights, self.is_reweighted)
-            values = form.predict(normal, self.fit_tall(normal, fold), fold.rows)
+            normal = self.tall.of_fold(fold, weights, self.is_reweighted)
+            values = self.tall.predict(normal, self.fit_tall(normal, fold), fold.rows)
             is_sound = normal.is_sound
         if not is_sound[0]:
             raise Declined(self.unsound)
@@ -79,15 +80,15 @@ class LinearSolver(Solver):
         return self.respond(values, fold)
 
     def solve_left_out(self, left_out: LeftOut) -> tuple[Responses, Mask]:
-        if isinstance(self.form, Wide) or self.is_reweighted:
+        if self.n_columns > self.n_rows or self.is_reweighted:
             raise Declined
         values, is_sound = [], []
         step = max(1, _NUMBERS_STACKED // (self.n_columns + self.targets.shape[1]) ** 2)
         for first in range(0, len(left_out.rows), step):
             part = left_out.part(slice(first, first + step))
             with np.errstate(all="ignore"):
-                normal = self.form.of_left_out(part)
-                values.append(self.form.predict(normal, self.fit_tall(normal, part), part.rows))
+                normal = self.tall.of_left_out(part)
+                values.append(self.tall.predict(normal, self.fit_tall(normal, part), part.rows))
             is_sound.append(normal.is_sound)
         return self.respond_left_out(np.vstack(values), np.concatenate(is_sound))
 
@@ -107,5 +108,5 @@ class LinearSolver(Solver):
         """Slopes by fit, target and column. A fit that fails is marked in `normal.is_sound`."""
 
     @abstractmethod
-    def fit_wide(self, form: Wide, sample: Sample, fold: Fold, is_sound: Mask) -> Floats:
+    def fit_wide(self, sample: Sample, fold: Fold, is_sound: Mask) -> Floats:
         """The predictions on `fold.rows`, with a column for each target."""

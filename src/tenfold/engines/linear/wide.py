@@ -7,7 +7,8 @@ import numpy as np
 
 from tenfold.core.arrays import Floats, Ints
 from tenfold.engines.jit import exact
-from tenfold.engines.table import Columns, Table, central_values
+from tenfold.engines.linear.products import LEAST_REMAINDER
+from tenfold.engines.table import Columns, Declined, Table, central_values
 
 _ROWS_AT_ONCE = 16
 
@@ -28,10 +29,11 @@ class Sample(NamedTuple):
 class Wide:
     def __init__(self, table: Table, targets: Floats, has_intercept: bool) -> None:
         self._table, self._targets, self._has_intercept = table, targets, has_intercept
-        self._row_products: Floats | None = None
 
     def sample(self, weights: Floats) -> Sample:
         (rows,) = weights.nonzero()
+        if len(rows) < 2:
+            raise Declined("only one training row has weight")
         weights, targets = weights[rows], self._targets[rows]
         roots, shares = np.sqrt(weights), weights * (self._has_intercept / weights.sum())
         levels = shares @ targets
@@ -39,39 +41,47 @@ class Wide:
 
     def by_column(self, sample: Sample, columns: Columns | None) -> tuple[Floats, Floats, Floats]:
         """The weighted sample, a row for each column and the target; its centre and its factors."""
+        centre, factor = self._centre_and_factor(sample, columns)
+        values = np.empty((len(centre) + 1, len(sample.rows)))
+        _transpose(self._table.matrix, sample.rows, centre, factor, sample.roots, values)
+        values[-1] = sample.targets[0]
+        return values, centre, factor
+
+    def products(
+        self, sample: Sample, columns: Columns | None, rows: Ints
+    ) -> tuple[Floats, Floats]:
+        """Of the weighted sample with itself, and of `rows` with it, about the sample's mean."""
+        matrix, size = self._table.matrix, len(sample.rows)
+        if columns is None and 2 * size > len(matrix):
+            products = self._row_products[:, sample.rows]
+            before = products[sample.rows, np.arange(size)].sum()
+            products -= (products @ sample.shares)[:, None]
+            products -= sample.shares @ products[sample.rows]
+            if (square := products[sample.rows]).trace() > LEAST_REMAINDER * before:
+                return square * sample.roots * sample.roots[:, None], products[rows] * sample.roots
+        centre, factor = self._centre_and_factor(sample, columns)
+        points = matrix[sample.rows]
+        points -= centre
+        points *= factor
+        square = points @ points.T
+        with_rows = ((matrix[rows] - centre) * factor) @ points.T
+        return square * sample.roots * sample.roots[:, None], with_rows * sample.roots
+
+    def _centre_and_factor(self, sample: Sample, columns: Columns | None) -> tuple[Floats, Floats]:
         matrix = self._table.matrix
         centre, factor = np.zeros(matrix.shape[1]), np.ones(matrix.shape[1])
         if columns is not None:
             centre, factor = columns.shift, columns.factor
         if self._has_intercept:
             centre = np.bincount(sample.rows, sample.shares, len(matrix)) @ matrix
-        values = np.empty((len(centre) + 1, len(sample.rows)))
-        _transpose(matrix, sample.rows, centre, factor, sample.roots, values)
-        values[-1] = sample.targets[0]
-        return values, centre, factor
-
-    def products(self, sample: Sample, columns: Columns | None) -> Floats:
-        """Of every row with each weighted row of the sample, both about the sample's mean."""
-        if (products := self._row_products) is None or columns is not None:
-            points = self._points(columns)
-            products = points @ points.T
-            if columns is None:
-                self._row_products = products
-        products = products[:, sample.rows]
-        products -= (products @ sample.shares)[:, None]
-        products -= sample.shares @ products[sample.rows]
-        products *= sample.roots
-        return products
-
-    def _points(self, columns: Columns | None) -> Floats:
-        if not self._has_intercept:
-            return self._table.as_seen(columns)
-        return self._near_zero if columns is None else self._near_zero * columns.factor
+        return centre, factor
 
     @cached_property
-    def _near_zero(self) -> Floats:
+    def _row_products(self) -> Floats:
         """With an intercept any origin will do, and one near the rows keeps products accurate."""
-        return self._table.matrix - central_values(self._table.matrix, n_sampled=5)
+        points = self._table.matrix
+        points = points - central_values(points, n_sampled=5) if self._has_intercept else points
+        return points @ points.T
 
 
 @exact
