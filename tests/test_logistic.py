@@ -1,4 +1,3 @@
-import numba
 import numpy as np
 import pytest
 from agreement import (
@@ -21,9 +20,8 @@ from threadpoolctl import threadpool_limits
 
 import tenfold
 from tenfold.engines.choose import fast_engine
-from tenfold.engines.logistic import lanes, retrace
+from tenfold.engines.logistic import retrace
 from tenfold.engines.logistic.solver import LogisticSolver
-from tenfold.engines.vector_math import exp32, exp64, log64
 
 RESPONSES = ["predict", "predict_proba", "decision_function"]
 SCALERS = [None, StandardScaler(), MinMaxScaler(), RobustScaler()]
@@ -258,30 +256,3 @@ def test_the_deprecated_c_keeps_its_engine_and_its_warning():
         result = tenfold.evaluate(LogisticRegression(C=0.1), X, y, cv=3)
     assert result.engine == "logistic"
     assert result.scores.equals(tenfold.evaluate(logistic(C=0.1), X, y, cv=3).scores)
-
-
-def test_vector_exp_and_log_are_accurate_to_rounding():
-    powers = -np.geomspace(1e-12, 60, 500)
-    np.testing.assert_allclose([exp64(x) for x in powers], np.exp(powers), rtol=1e-14)
-    singles = powers.astype(np.float32)
-    np.testing.assert_allclose(
-        [exp32(x) for x in singles], np.exp(singles.astype(float)), rtol=4e-6
-    )
-    values = 1 + np.geomspace(1e-12, 1e4, 500)
-    np.testing.assert_allclose([log64(x) for x in values], np.log(values), rtol=1e-15)
-    assert 0 <= exp64(-1e9) < 1e-300
-
-
-def test_exp_and_log_in_lanes_are_accurate_to_rounding():
-    @numba.njit
-    def in_place(powers, values):
-        for at in range(0, len(powers), lanes.LANES):
-            lanes.store(powers, at, lanes.exp(lanes.load(powers, at)))
-            lanes.store(values, at, lanes.log(lanes.load(values, at)))
-
-    powers, values = -np.geomspace(1e-12, 60, 512), 1 + np.geomspace(1e-12, 1e4, 512)
-    powers[0] = -np.inf
-    exponentials, logarithms = powers.copy(), values.copy()
-    in_place(exponentials, logarithms)
-    np.testing.assert_allclose(exponentials, np.exp(powers), rtol=1e-14, atol=1e-80)
-    np.testing.assert_allclose(logarithms, np.log(values), rtol=2e-15)

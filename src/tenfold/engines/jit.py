@@ -2,10 +2,12 @@
 
 import logging
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any, SupportsIndex, TypeVar, cast
 
 import numba
+import numpy as np
 from numba.core import event
+from numba.extending import register_jitable
 
 from tenfold.engines.compiling import loading
 
@@ -14,6 +16,11 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 # Sums may be reordered and fused, which lets loops use vector registers. NaN and infinity stay.
 _REORDER = {"reassoc", "contract", "nsz"}
 _NOTICE = "Tenfold is compiling its kernels for this model, which it does only once."
+# What only kernels call needs no entry from Python and no cache of its own, and so may take lanes.
+_INNER = {"error_model": "numpy", "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+
+# An `inner` would be compiled again for each constant that it is given bare.
+as_index = cast("Callable[[SupportsIndex], int]", np.intp)
 
 
 def _compile(function: Function, **options: Any) -> Function:
@@ -25,17 +32,35 @@ def exact(function: Function) -> Function:
     return _compile(function, fastmath=False)
 
 
-def exact_inline(function: Function) -> Function:
-    return _compile(function, fastmath=False, forceinline=True)
-
-
 def vectorized(function: Function) -> Function:
     """Compile with freedom to reorder arithmetic."""
     return _compile(function, fastmath=_REORDER)
 
 
+def exact_inline(function: Function) -> Function:
+    """A part of a kernel, rounded as written and merged into each caller."""
+    return cast(Function, register_jitable(fastmath=False, forceinline=True, **_INNER)(function))
+
+
 def vectorized_inline(function: Function) -> Function:
-    return _compile(function, fastmath=_REORDER, forceinline=True)
+    """An `exact_inline` with freedom to reorder arithmetic."""
+    return cast(Function, register_jitable(fastmath=_REORDER, forceinline=True, **_INNER)(function))
+
+
+def inner(function: Function) -> Function:
+    """A part too large to repeat in each caller."""
+    return numba.njit(_nrt=True, **_INNER)(function)
+
+
+def borrowing(function: Function) -> Function:
+    """An `inner` that makes no array. Counting references to those it is given would take longer
+    than its arithmetic, and threads would contend for the counts."""
+    return numba.njit(_nrt=False, **_INNER)(function)
+
+
+def inlined(function: Function) -> Function:
+    """An `inner` with a single caller, since each level of calls compiles all below it again."""
+    return numba.njit(inline="always", **_INNER)(function)
 
 
 class _Timer(event.Listener):

@@ -3,10 +3,9 @@
 import numpy as np
 
 from tenfold.core.arrays import Floats, Ints
-from tenfold.engines.jit import exact
+from tenfold.engines.jit import as_index, exact
 from tenfold.engines.logistic.design import TILE_ROWS, Design, select
 from tenfold.engines.logistic.expansion import Expansion
-from tenfold.engines.logistic.inner import as_index
 from tenfold.engines.logistic.lanes import LANES
 from tenfold.engines.logistic.lbfgs import minimize
 from tenfold.engines.logistic.objective import Model, Problem, slopes_at

@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from tenfold.core.arrays import Floats
+from tenfold.engines.jit import as_index, borrowing, inlined
 from tenfold.engines.logistic.expansion import MOST_STRAIN
-from tenfold.engines.logistic.inner import as_index, borrowing, inlined
 from tenfold.engines.logistic.line_search import LONGEST_STEP, MOST_TRIALS, advance, begin
 from tenfold.engines.logistic.objective import Problem, evaluate
 from tenfold.engines.logistic.row_space import Basis, is_flat

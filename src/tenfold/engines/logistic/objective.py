@@ -5,23 +5,11 @@ from typing import NamedTuple
 import numpy as np
 
 from tenfold.core.arrays import Floats, Ints
+from tenfold.engines.jit import borrowing, inner
+from tenfold.engines.lanes import exp, if_above, larger, largest, log, store_totals, total
 from tenfold.engines.logistic.design import TILE_ROWS, Selection, whole_lanes
 from tenfold.engines.logistic.expansion import Expansion, complement
-from tenfold.engines.logistic.inner import borrowing, inner
-from tenfold.engines.logistic.lanes import (
-    LANES,
-    exp,
-    larger,
-    largest,
-    load,
-    load_spread,
-    log,
-    spread,
-    store,
-    store_totals,
-    total,
-    where_positive,
-)
+from tenfold.engines.logistic.lanes import LANES, load, load_spread, spread, store
 from tenfold.engines.logistic.products import correlate, decide
 from tenfold.engines.logistic.vectors import zeros
 
@@ -132,9 +120,9 @@ def _binomial(
     for group in range(n_rows // LANES):
         at = group * LANES
         weight, value, small = load(weights, first + at), load(values, at), load(odds, at)
-        against = where_positive(weight, value, -value)
+        against = if_above(weight, 0, value, -value)
         loss += larger(weight, -weight) * (log(one + small) + larger(against, zero))
-        residual = weight * where_positive(against, one, small) / (one + small)
+        residual = weight * if_above(against, 0, one, small) / (one + small)
         store(values, at, residual)
         residuals += residual
     sums[len(sums) - 1] += total(residuals)

@@ -3,8 +3,9 @@
 import numpy as np
 
 from tenfold.core.arrays import Floats
-from tenfold.engines.logistic.inner import borrowing, inner
-from tenfold.engines.logistic.lanes import LANES, load, spread, store, total
+from tenfold.engines.jit import borrowing, inner
+from tenfold.engines.lanes import total
+from tenfold.engines.logistic.lanes import LANES, load, spread, store
 
 
 @inner

@@ -6,7 +6,8 @@ import numpy as np
 
 from tenfold.core.arrays import Array, Floats, Ints
 from tenfold.engines.jit import exact, vectorized
-from tenfold.engines.neighbors.lanes import WIDTH, at_most, first_bit, load, multiply_add, spread
+from tenfold.engines.lanes import bits_at_most, lowest_bit, multiply_add
+from tenfold.engines.neighbors.lanes import WIDTH, load
 from tenfold.engines.neighbors.nearest import Nearest, Training
 from tenfold.engines.neighbors.shortlist import (
     ROUNDING,
@@ -104,15 +105,15 @@ def _pick(
         )
         bound, size, offset = np.float32(math.inf), int(np.intp(0)), query * len(rows)
         for start in range(0, len(rows), WIDTH):
-            sums = multiply_add(load(products, offset + start), spread(-2), load(norms, start))
-            sums = multiply_add(spread(norm), spread(1), sums)
-            within = at_most(sums, bound)
+            sums = multiply_add(load(products, offset + start), -2, load(norms, start))
+            sums += norm
+            within = bits_at_most(sums, bound)
             while within:
-                at = start + first_bit(within)
+                at = start + lowest_bit(within)
                 row = np.uint32(rows[at])
                 screened = norms[at] - np.float32(2) * products[offset + at] + norm
                 size = note(shortlist, size, row, screened, counts[row] * (row != skipped))
                 bound = shortlist.heap[1] * stretch + slack
-                within &= (within - 1) & at_most(sums, bound)
+                within &= (within - 1) & bits_at_most(sums, bound)
         scaling = len(factors) - 1
         settle(shortlist, size, bound, matrix, factors, scaling, own_row, nearest, slots[query])

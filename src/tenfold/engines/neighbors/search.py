@@ -6,6 +6,15 @@ import numpy as np
 
 from tenfold.core.arrays import Array, Floats, Ints
 from tenfold.engines.jit import exact
+from tenfold.engines.lanes import (
+    Lanes,
+    bits_at_most,
+    larger,
+    lowest_bit,
+    multiply_add,
+    smaller,
+    smallest,
+)
 from tenfold.engines.neighbors.index import (
     END,
     FIRST_CHILD,
@@ -15,18 +24,7 @@ from tenfold.engines.neighbors.index import (
     Index,
     stride_of,
 )
-from tenfold.engines.neighbors.lanes import (
-    WIDTH,
-    Lanes,
-    at_most,
-    clamp,
-    first_bit,
-    load,
-    multiply_add,
-    smallest,
-    spread,
-    store,
-)
+from tenfold.engines.neighbors.lanes import WIDTH, load, spread, store
 from tenfold.engines.neighbors.nearest import Nearest, Training
 from tenfold.engines.neighbors.shortlist import (
     ROUNDING,
@@ -115,7 +113,7 @@ def _search(
             coordinate, weight = scratch[_COORDINATE, column], scratch[_WEIGHT, column]
             addend = -coordinate * weight
             scratch[_TERM_WEIGHT, term], scratch[_TERM_ADDEND, term] = weight, addend
-            sides = clamp(spread(coordinate), load(values, at), load(values, at + WIDTH))
+            sides = smaller(larger(coordinate, load(values, at)), load(values, at + WIDTH))
             sides = multiply_add(sides, spread(weight), spread(addend))
             total = multiply_add(sides, sides, total)
         return total
@@ -156,12 +154,12 @@ def _search(
             work += 2 * n_terms
 
             # Near children go first, since they tighten the bound that rules out far ones.
-            waiting, reach = marks[cell], smallest(load(gaps, WIDTH))
+            waiting, reach = marks[cell], np.float32(smallest(load(gaps, WIDTH)))
             for wave in range(3):
-                children = waiting & at_most(load(gaps, WIDTH), reach)
+                children = waiting & bits_at_most(load(gaps, WIDTH), reach)
                 waiting ^= children
                 while children:
-                    lane, children = first_bit(children), children & (children - 1)
+                    lane, children = lowest_bit(children), children & (children - 1)
                     child, gap = cells[cell, FIRST_CHILD] + lane, gaps[WIDTH + lane]
                     if gap > bound:
                         continue
@@ -178,20 +176,24 @@ def _search(
                         continue
 
                     screened, work = to_rows(child, n_terms, shared), work + n_terms
-                    within, near, turn = marks[child] & at_most(screened, bound), usual, 0
+                    within, near, turn = marks[child] & bits_at_most(screened, bound), usual, 0
                     while within:
                         # At first, rows as near as the last queries' were. They rule out the rest.
-                        some = within & at_most(screened, near) if size < k and turn < 4 else within
+                        some = (
+                            within & bits_at_most(screened, near)
+                            if size < k and turn < 4
+                            else within
+                        )
                         within, near, turn = within ^ some, near + near, turn + 1
                         store(gaps, 0, screened)
                         while some:
-                            lane, some = first_bit(some), some & (some - 1)
+                            lane, some = lowest_bit(some), some & (some - 1)
                             row = order[cells[child, START] + lane]
                             copies = counts[row] * (row != skipped)
                             size = note(shortlist, size, row, gaps[lane], copies)
                         bound = shortlist.heap[1] * stretch + slack
                         if within:
-                            within &= at_most(screened, bound)
+                            within &= bits_at_most(screened, bound)
                 reach = bound if wave else bound * np.float32(0.25)
         usual = np.float32(0.5) * (min(usual, np.float32(4) * bound) + bound)
         settle(shortlist, size, bound, matrix, factors, scaling, own_row, nearest, slots[query])

@@ -1,13 +1,13 @@
 """Kernel values, computed a block of rows at a time and never stored for the whole table."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from tenfold.core.arrays import Array, Floats, Ints
 from tenfold.engines.jit import exact, exact_inline
-from tenfold.engines.svm import lanes
-from tenfold.engines.svm.lanes import WIDTH, load, multiply_add, repeat, store
+from tenfold.engines.lanes import Lanes, exp2, multiply_add, through_single
+from tenfold.engines.svm.lanes import WIDTH, load, store, zeros_like
 
 RBF = -1
 # Between points farther apart than this, the RBF kernel is too small to resolve.
@@ -69,27 +69,25 @@ def set_rows(tile: Array, points: Points, rows: Ints, is_shown: np.bool_) -> Non
 
 
 @exact_inline
-def kernel_block(points: Points, row: int, tile: Array, block: int) -> tuple[Any, Any]:
+def kernel_block(points: Points, row: int, tile: Array, block: int) -> tuple[Lanes, Lanes]:
     """The kernel between `row` and the two halves of one block."""
     starts, columns, values, norms, n_columns, degree, coef0, _ = points
     first = block * BLOCK * (n_columns + 1)
-    left = right = repeat(0, tile)
+    left = right = zeros_like(tile)
     for at in range(starts[row], starts[row + 1]):
-        value, cell = repeat(values[at], tile), first + (columns[at] + 1) * BLOCK
+        value, cell = values[at], first + (columns[at] + 1) * BLOCK
         left = multiply_add(value, load(tile, cell), left)
         right = multiply_add(value, load(tile, cell + WIDTH), right)
     if degree == RBF:
-        own = repeat(norms[row], tile)
-        left = lanes.add(lanes.subtract(left, own), lanes.subtract(left, load(tile, first)))
-        right = lanes.add(
-            lanes.subtract(right, own), lanes.subtract(right, load(tile, first + WIDTH))
-        )
-        return lanes.exp2(left), lanes.exp2(right)
-    left, right = lanes.add(left, repeat(coef0, tile)), lanes.add(right, repeat(coef0, tile))
+        own = norms[row]
+        left = (left - own) + (left - load(tile, first))
+        right = (right - own) + (right - load(tile, first + WIDTH))
+        return exp2(left), exp2(right)
+    left, right = left + coef0, right + coef0
     left_power, right_power = left, right
     for _ in range(degree - 1):
-        left_power = lanes.multiply(left_power, left)
-        right_power = lanes.multiply(right_power, right)
+        left_power = left_power * left
+        right_power = right_power * right
     return left_power, right_power
 
 
@@ -124,9 +122,9 @@ def add_terms(
             for block in range((len(rows) + BLOCK - 1) // BLOCK):
                 left, right = kernel_block(points, source, tile, block)
                 if as_stored:
-                    left, right = lanes.through_single(left), lanes.through_single(right)
+                    left, right = through_single(left), through_single(right)
                 for term in range(start, stop):
-                    weight, at = repeat(weights[term], tile), outputs[term] * width + block * BLOCK
+                    weight, at = weights[term], outputs[term] * width + block * BLOCK
                     store(partial, at, multiply_add(weight, left, load(partial, at)))
                     at += WIDTH
                     store(partial, at, multiply_add(weight, right, load(partial, at)))
@@ -138,5 +136,5 @@ def add_terms(
                         total = partial[np.uint64(output * width + place)]
                         sums[output, np.uint64(first + place)] += total
                 for at in range(0, n_outputs * width, WIDTH):
-                    store(partial, at, repeat(0, tile))
+                    store(partial, at, 0)
         set_rows(tile, points, rows, np.bool_(False))

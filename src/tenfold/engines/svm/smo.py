@@ -12,8 +12,9 @@ import numpy as np
 
 from tenfold.core.arrays import Array, Floats, Ints
 from tenfold.engines.jit import exact, exact_inline
+from tenfold.engines.lanes import multiply_add
 from tenfold.engines.svm.kernel import BLOCK, RBF, Points, kernel_block, set_rows
-from tenfold.engines.svm.lanes import WIDTH, multiply_add, store
+from tenfold.engines.svm.lanes import WIDTH, store
 
 # A place in the set fits in the low bits of a float32, so one integer maximum finds the best row.
 LARGEST_SET = 8192

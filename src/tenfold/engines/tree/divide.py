@@ -4,7 +4,9 @@ import math
 from typing import NamedTuple
 
 from tenfold.core.arrays import Floats
-from tenfold.engines.tree.lanes import WIDTH, bits_at_most, count_bits, load, permute, step, store
+from tenfold.engines.jit import exact_inline
+from tenfold.engines.lanes import bits_at_most, count_bits, permute
+from tenfold.engines.tree.lanes import WIDTH, load, store
 from tenfold.engines.tree.node import Node, neighbours, take_column, value_of
 from tenfold.engines.tree.ranks import Ranked
 from tenfold.engines.tree.space import Space
@@ -21,7 +23,7 @@ class Division(NamedTuple):
     missing_left: bool
 
 
-@step
+@exact_inline
 def divide(table: Ranked, space: Space, node: Node, split: Split, start: int) -> Division:
     """Put the node's rows back to wait from `start`, left side first and each side in order."""
     missing_rank, cut = table.missing_rank[split.column], split.cut & (MISSING_LEFT - 1)
@@ -53,7 +55,7 @@ def divide(table: Ranked, space: Space, node: Node, split: Split, start: int) ->
     return Division(n_left, split.column, below, above, missing_left)
 
 
-@step
+@exact_inline
 def side_of(table: Ranked, space: Space, division: Division, row: int) -> tuple[bool, float]:
     """Whether a row goes left, and how far that is from resting on a value scaled to about zero."""
     _, column, below, above, missing_left = division
@@ -70,7 +72,7 @@ def side_of(table: Ranked, space: Space, division: Division, row: int) -> tuple[
     return bool(value <= threshold), float(doubt)
 
 
-@step
+@exact_inline
 def add_shares(table: Ranked, space: Space, node: Node, shares: Floats, line: int) -> None:
     """Add each class's share of the node in hand to the `line`-th row of `shares`."""
     for label in range(node.n_classes):

@@ -5,7 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from tenfold.core.arrays import Array, Floats, Ints
-from tenfold.engines.tree.lanes import WIDTH, load, step, store
+from tenfold.engines.jit import exact_inline
+from tenfold.engines.tree.lanes import WIDTH, load, store
 from tenfold.engines.tree.space import Space
 
 _WORDS, _LAG = 624, 397
@@ -36,7 +37,7 @@ def make_bootstrap(n_draws: int, train: Ints, weights: Floats | None) -> Bootstr
     return Bootstrap(n_draws, len(train), train, weights is not None, chances, hits, state)
 
 
-@step
+@exact_inline
 def first_draw(state: Ints, seed: int) -> int:
     """Seed the generator, and return what a tree draws from it to seed its choice of columns."""
     word = seed
@@ -50,7 +51,7 @@ def first_draw(state: Ints, seed: int) -> int:
     return int(state[at] & SEED_LIMIT)
 
 
-@step
+@exact_inline
 def draw_rows(bootstrap: Bootstrap, space: Space, n_rows: int) -> None:
     """A row's weight becomes its draws, and its copies the places in `train` that were drawn."""
     n_draws, n_train, train, is_weighted, chances, hits, state = bootstrap
@@ -86,7 +87,7 @@ def draw_rows(bootstrap: Bootstrap, space: Space, n_rows: int) -> None:
         hits[at] = 0
 
 
-@step
+@exact_inline
 def _refill(state: Ints) -> None:
     """New words are also written after the old, where reads that would wrap round find them."""
     for at in range(0, _WORDS, WIDTH):

@@ -9,9 +9,9 @@ import math
 from typing import NamedTuple
 
 from tenfold.core.arrays import Floats, Ints
-from tenfold.engines.jit import exact
+from tenfold.engines.jit import exact, exact_inline
 from tenfold.engines.tree.divide import add_shares, divide, side_of
-from tenfold.engines.tree.lanes import step, unchecked
+from tenfold.engines.tree.lanes import unchecked
 from tenfold.engines.tree.node import Limits, Node, take_up
 from tenfold.engines.tree.ranks import Ranked
 from tenfold.engines.tree.space import Space
@@ -84,7 +84,7 @@ def follow(table: Ranked, space: Space, limits: Limits, paths: Paths) -> None:
         job.is_solved[path] = is_sure
 
 
-@step
+@exact_inline
 def _find_ties(
     table: Ranked, space: Space, limits: Limits, node: Node, paths: Paths
 ) -> tuple[int, bool]:
@@ -103,7 +103,7 @@ def _find_ties(
     return n_ties, may_be_leaf
 
 
-@step
+@exact_inline
 def _agrees(
     table: Ranked, space: Space, node: Node, paths: Paths, path: int, n_leaves: int
 ) -> bool:
@@ -118,7 +118,7 @@ def _agrees(
     return n_same == width
 
 
-@step
+@exact_inline
 def _is_waiting(space: Space, first: int, top: int, start: int, size: int) -> bool:
     """Tied columns often part the rows alike."""
     for other in range(first, top, 3):

@@ -10,10 +10,10 @@ from typing import NamedTuple
 import numpy as np
 
 from tenfold.core.arrays import Array, Floats, Ints
-from tenfold.engines.jit import exact
+from tenfold.engines.jit import exact, exact_inline
 from tenfold.engines.tree.divide import add_shares, divide, side_of
 from tenfold.engines.tree.draws import Bootstrap, draw_rows, first_draw
-from tenfold.engines.tree.lanes import step, unchecked
+from tenfold.engines.tree.lanes import unchecked
 from tenfold.engines.tree.node import Limits, Node, take_up
 from tenfold.engines.tree.ranks import Ranked
 from tenfold.engines.tree.space import Space
@@ -97,7 +97,7 @@ def grow(table: Ranked, space: Space, limits: Limits, bootstrap: Bootstrap, task
     return least_doubt
 
 
-@step
+@exact_inline
 def _search(
     table: Ranked, space: Space, limits: Limits, node: Node, task: Task, n_constant: int, state: int
 ) -> tuple[Split, int, int]:

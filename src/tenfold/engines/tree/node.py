@@ -5,22 +5,18 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tenfold.engines.tree.lanes import (
-    WIDTH,
+from tenfold.engines.jit import exact_inline
+from tenfold.engines.lanes import (
     bits_at_most,
     count_bits,
-    gather,
     if_at_most,
     larger,
     largest,
-    load,
     smaller,
     smallest,
-    step,
-    store,
     total,
-    zeros_like,
 )
+from tenfold.engines.tree.lanes import WIDTH, gather, load, store, zeros_like
 from tenfold.engines.tree.ranks import Ranked
 from tenfold.engines.tree.space import Space
 
@@ -56,7 +52,7 @@ class Node(NamedTuple):
     may_split: bool
 
 
-@step
+@exact_inline
 def impurity_term(class_weight: float, weight: float, entropy: bool) -> float:
     if not entropy:
         return class_weight * class_weight
@@ -64,13 +60,13 @@ def impurity_term(class_weight: float, weight: float, entropy: bool) -> float:
     return share * (math.log(share) / _LN2) if share > 0.0 else 0.0
 
 
-@step
+@exact_inline
 def impurity(terms: float, weight: float, entropy: bool) -> float:
     """From the sum of each class's `impurity_term`."""
     return -terms if entropy else 1.0 - terms / (weight * weight)
 
 
-@step
+@exact_inline
 def take_up(table: Ranked, space: Space, limits: Limits, start: int, end: int, depth: int) -> Node:
     """Make a span of the waiting rows the node in hand."""
     n_rows, n_classes, weight, copies, first = end - start, 0, 0.0, 0.0, 0
@@ -117,7 +113,7 @@ def take_up(table: Ranked, space: Space, limits: Limits, start: int, end: int, d
     return Node(n_rows, n_classes, weight, copies, node_impurity, may_split)
 
 
-@step
+@exact_inline
 def _sum_flags(table: Ranked, space: Space, limits: Limits, n_rows: int, n_classes: int) -> None:
     """Each class's weight among the rows that raise each flag, and then their copies."""
     sums, stride = space.flag_sums, table.flag_stride
@@ -139,7 +135,7 @@ def _sum_flags(table: Ranked, space: Space, limits: Limits, n_rows: int, n_class
         store(sums, n_classes * stride + at, weights)
 
 
-@step
+@exact_inline
 def take_column(table: Ranked, space: Space, n_rows: int, column: int) -> tuple[int, int]:
     """Make it the column in hand, and return its lowest and highest rank in the node."""
     highest = zeros_like(space.ranks)
@@ -151,7 +147,7 @@ def take_column(table: Ranked, space: Space, n_rows: int, column: int) -> tuple[
     return smallest(lowest), largest(highest)
 
 
-@step
+@exact_inline
 def neighbours(space: Space, n_rows: int, cut: int) -> tuple[int, int]:
     """The node's last rank up to `cut`, and its first beyond."""
     below = zeros_like(space.ranks)
@@ -163,7 +159,7 @@ def neighbours(space: Space, n_rows: int, cut: int) -> tuple[int, int]:
     return largest(below), smallest(above)
 
 
-@step
+@exact_inline
 def value_of(table: Ranked, space: Space, column: int, rank: int) -> np.float32:
     """As `scaled` would give it. Few values are ever needed, so none is scaled in advance."""
     value, terms, at = table.values[table.starts[column] + rank], space.terms, 4 * column
@@ -174,7 +170,7 @@ def value_of(table: Ranked, space: Space, column: int, rank: int) -> np.float32:
     return np.float32((value - terms[at]) / terms[at + 1] * terms[at + 2] + terms[at + 3])
 
 
-@step
+@exact_inline
 def are_parted(table: Ranked, space: Space, column: int, below: int, above: int) -> bool:
     """Scaling keeps the ranks, but its rounding can merge neighbours. NaN is parted from all."""
     limit = value_of(table, space, column, below) + _TIE_WIDTH

@@ -7,19 +7,9 @@ is relative.
 
 import math
 
-from tenfold.engines.tree.lanes import (
-    WIDTH,
-    Lanes,
-    larger,
-    load,
-    log2,
-    real,
-    smaller,
-    smallest,
-    step,
-    store,
-    zeros_like,
-)
+from tenfold.engines.jit import exact_inline
+from tenfold.engines.lanes import Lanes, larger, log2, real, smaller, smallest
+from tenfold.engines.tree.lanes import WIDTH, load, store, zeros_like
 from tenfold.engines.tree.node import Node
 from tenfold.engines.tree.space import (
     BOUND,
@@ -36,13 +26,13 @@ from tenfold.engines.tree.space import (
 _TINY = 1e-37
 
 
-@step
+@exact_inline
 def with_margin(loss: float, node: Node, entropy: bool) -> float:
     """No split that is screened above this can tie with one of that loss."""
     return loss * (1 + 4e-7 * (16 + node.n_classes)) + (1e-6 if entropy else 1e-12) * node.weight
 
 
-@step
+@exact_inline
 def screen_cuts(space: Space, node: Node, n_cuts: int, entropy: bool) -> float:
     """Fill `losses` for each cut, and return the least."""
     zeros = zeros_like(space.losses)
@@ -71,14 +61,14 @@ def screen_cuts(space: Space, node: Node, n_cuts: int, entropy: bool) -> float:
     return float(smallest(least))
 
 
-@step
+@exact_inline
 def _sides(space: Space, label: int, at: int) -> tuple[Lanes, Lanes]:
     """A class's weight on the left and right of eight cuts."""
     left = real(load(space.sums, FIRST + label * LINE + at))
     return left, larger(space.class_sums[label] - left, 0)
 
 
-@step
+@exact_inline
 def screen_bins(space: Space, node: Node, n_cuts: int, entropy: bool) -> float:
     """After `screen_cuts`, bound the loss of any cut inside each bin. Returns the least bound."""
     losses = space.losses
@@ -96,7 +86,7 @@ def screen_bins(space: Space, node: Node, n_cuts: int, entropy: bool) -> float:
     return float(smallest(least))
 
 
-@step
+@exact_inline
 def _gini_loss(space: Space, first_at: int, second_at: int) -> Lanes:
     """Of two classes, each divided at cuts of its own."""
     first_left, first_right = _sides(space, 0, first_at)
@@ -105,7 +95,7 @@ def _gini_loss(space: Space, first_at: int, second_at: int) -> Lanes:
     return loss_left + first_right * second_right / larger(first_right + second_right, _TINY)
 
 
-@step
+@exact_inline
 def _bound(space: Space, node: Node, at: int, entropy: bool) -> Lanes:
     """The loss without the bin's rows, plus the least that each adds to whichever side it joins.
 

@@ -2,16 +2,9 @@
 
 from typing import NamedTuple
 
-from tenfold.engines.tree.lanes import (
-    WIDTH,
-    bits_at_most,
-    gather,
-    if_at_most,
-    load,
-    lowest_bit,
-    step,
-    store,
-)
+from tenfold.engines.jit import exact_inline
+from tenfold.engines.lanes import bits_at_most, if_at_most, lowest_bit
+from tenfold.engines.tree.lanes import WIDTH, gather, load, store
 from tenfold.engines.tree.node import (
     EPSILON,
     Limits,
@@ -41,7 +34,7 @@ class Split(NamedTuple):
     gains_enough: bool
 
 
-@step
+@exact_inline
 def try_column(
     table: Ranked, space: Space, limits: Limits, node: Node, column: int, best: Split
 ) -> tuple[Split, bool]:
@@ -86,12 +79,12 @@ class _Cuts(NamedTuple):
     side: int
 
 
-@step
+@exact_inline
 def _limit(best: Split, node: Node, limits: Limits) -> float:
     return with_margin(-0.5 * best.score, node, limits.entropy)
 
 
-@step
+@exact_inline
 def _try_cuts(
     table: Ranked, space: Space, limits: Limits, node: Node, cuts: _Cuts, n_cuts: int, best: Split
 ) -> Split:
@@ -131,7 +124,7 @@ def _try_cuts(
         limit = _limit(best, node, limits)
 
 
-@step
+@exact_inline
 def _try_bins(
     table: Ranked,
     space: Space,
@@ -184,7 +177,7 @@ def _try_bins(
     return best
 
 
-@step
+@exact_inline
 def _start_from(space: Space, node: Node, at: int) -> float:
     """Make a tallied cut the cut in hand, and return the weight on its left."""
     weight = 0.0
@@ -195,7 +188,7 @@ def _start_from(space: Space, node: Node, at: int) -> float:
     return weight
 
 
-@step
+@exact_inline
 def _score(space: Space, limits: Limits, node: Node, cuts: _Cuts, cut: int, best: Split) -> Split:
     """The split with the sums in `left`, or one with `NO_CUT` unless it is allowed and better."""
     beaten = Split(0.0, 0, NO_CUT, False)

@@ -2,7 +2,9 @@
 
 import math
 
-from tenfold.engines.tree.lanes import WIDTH, if_at_most, load, running_sum, step, store, zeros_like
+from tenfold.engines.jit import exact_inline
+from tenfold.engines.lanes import if_at_most, running_sum
+from tenfold.engines.tree.lanes import WIDTH, load, store, zeros_like
 from tenfold.engines.tree.node import Node
 from tenfold.engines.tree.ranks import Ranked
 from tenfold.engines.tree.space import FIRST, LINE, MOST_CUTS, Space
@@ -12,7 +14,7 @@ _FEW_ROWS, _FEW_RANKS = 56, 16
 _BINS_PER_ROOT = 4
 
 
-@step
+@exact_inline
 def tally(space: Space, node: Node, n_lines: int, lowest: int, highest: int) -> tuple[int, int]:
     """Fill `cuts` and `sums`. Returns the number of cuts, and log2 of the ranks in a bin.
 
@@ -60,7 +62,7 @@ def tally(space: Space, node: Node, n_lines: int, lowest: int, highest: int) -> 
     return n_cuts, shift
 
 
-@step
+@exact_inline
 def tally_flag(table: Ranked, space: Space, node: Node, n_lines: int, column: int) -> None:
     """As `tally`, for a flag's one cut. The commoner value has whatever the rarer one leaves."""
     space.cuts[0] = 0
