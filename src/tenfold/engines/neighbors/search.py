@@ -190,7 +190,7 @@ def _search(
                             lane, some = lowest_bit(some), some & (some - 1)
                             row = order[cells[child, START] + lane]
                             copies = counts[row] * (row != skipped)
-                            size = note(shortlist, size, row, gaps[lane], copies)
+                            size = note(shortlist, size, row, np.float32(gaps[lane]), copies)
                         bound = shortlist.heap[1] * stretch + slack
                         if within:
                             within &= bits_at_most(screened, bound)
