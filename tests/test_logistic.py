@@ -176,6 +176,22 @@ def test_left_out_labels_on_noise_owe_nothing_to_the_rows_own(tol, retraced):
     assert np.mean(labels == y) < model.fit(X, y).score(X, y) - 0.05
 
 
+@pytest.mark.parametrize(("C", "tol", "n_levels"), [(1e-4, 1e-2, 0), (1e6, 1e-4, 8)])
+def test_left_out_labels_under_extreme_penalties_are_those_of_full_descents(C, tol, n_levels):
+    """A strong penalty stops before the intercept moves. A weak one lets a rare level sway."""
+    for seed in range(60):
+        rng = np.random.default_rng(seed)
+        X = rng.normal(size=(80, 4))
+        signal = X.sum(axis=1) + bool(n_levels) * rng.logistic(size=80)
+        X = np.column_stack([X, np.arange(80)[:, None] // 2 == np.arange(n_levels)])
+        y, rows = signal > np.median(signal), np.arange(80)
+        model = make_pipeline(StandardScaler(), logistic(C=C, tol=tol, max_iter=300))
+        job = make_job(model, X, y, ["predict", "decision_function"])
+        fits = fast_engine(job, 1).run(leave_out(rows, 80))
+        expected = [fit.test.responses["predict"][0] for fit in fits]
+        np.testing.assert_array_equal(fast_labels(model, X, y, rows), expected)
+
+
 def test_after_a_long_descent_left_out_labels_need_none_of_their_own(retraced):
     rng = np.random.default_rng(0)
     X = rng.normal(size=(6000, 12))

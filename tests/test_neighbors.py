@@ -21,16 +21,12 @@ from sklearn.preprocessing import MinMaxScaler, OneHotEncoder, RobustScaler, Sta
 
 import tenfold
 from tenfold.core.dataset import Dataset
-from tenfold.core.predictions import Request
 from tenfold.core.resample import Resample
 from tenfold.engines.choose import fast_engine
 from tenfold.engines.neighbors import solver
 from tenfold.engines.neighbors.finder import Finder
-from tenfold.engines.refit import RefitEngine
 from tenfold.engines.selection import smallest_first
-from tenfold.engines.shared_work import SharedWork
-from tenfold.engines.stage import Stage
-from tenfold.engines.table import Table
+from tenfold.engines.table import Declined, Table
 from tenfold.resampling.batches import resamples
 
 RESPONSES = ["predict", "predict_proba"]
@@ -238,14 +234,28 @@ def test_the_regressor_is_a_drop_in(dtype):
 def test_a_table_with_a_single_precision_target_gets_scikit_learns_type(weights):
     X, y = awkward_table(0, "plain")
     model, y = KNeighborsRegressor(weights=weights), as_numbers(y).astype(np.float32)
-    table, request = Table(X, False, y, np.empty(0)), Request(frozenset(["predict"]))
-    work = SharedWork(
-        solver.NeighborsRegressionSolver, model, Stage([], X), table, None, request, 1
-    )
-    batch = bootstraps(X, 1)
-    (theirs,) = RefitEngine(make_job(model, X, y, ["predict"]), 1).run(batch)
-    ours = work.fit(batch[0], 0).test.responses["predict"]
-    np.testing.assert_allclose(ours, theirs.test.responses["predict"], atol=1e-6, strict=True)
+    assert tenfold.evaluate(model, X, y, cv=3).engine == "knn"
+    ours, theirs = (module.cross_val_predict(model, X, y) for module in (tenfold, model_selection))
+    np.testing.assert_allclose(ours, theirs, atol=1e-6, strict=True)
+
+
+def test_weights_by_distance_rest_on_the_rounding_of_the_nearest_rows():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(150, 20)) + 1e3
+    X = np.vstack([X, *(X[:50] + 1e-3 * rng.normal(size=(2, 50, 20)))])
+    model, y = KNeighborsRegressor(weights="distance"), rng.normal(size=250)
+    ours, theirs = (module.cross_val_predict(model, X, y) for module in (tenfold, model_selection))
+    np.testing.assert_allclose(ours, theirs, atol=1e-7)
+
+
+def test_a_far_code_for_missing_values_is_left_to_scikit_learn():
+    rng = np.random.default_rng(0)
+    X, y = rng.normal(size=(5000, 3)), np.arange(5000) % 2
+    X[rng.random(5000) < 0.4, 0] = -999
+    fast_engine(make_job(KNeighborsClassifier(), X, y, ["predict"]), 1)
+    X[X == -999] = -999_999
+    with pytest.raises(Declined, match="far from the rest"):
+        fast_engine(make_job(KNeighborsClassifier(), X, y, ["predict"]), 1)
 
 
 @pytest.mark.parametrize("n_distinct", [1, 3, 1000])

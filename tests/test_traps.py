@@ -169,7 +169,7 @@ class Flaky(Ridge):
     "options", [{"cv": "loo"}, {"cv": 20}, {"cv": 5, "method": "nested-cv"}], ids=str
 )
 def test_failed_fits_do_not_set_a_model_apart_from_itself(options):
-    board = tenfold.compare({"a": Ridge(), "b": Flaky()}, X, Y, n_jobs=1, **options)
+    board = tenfold.compare({"a": Ridge(), "b": Flaky()}, X, Y, engine="refit", n_jobs=1, **options)
     assert board["a"].estimate().value != board["b"].estimate().value
     for metric in board.summary.metrics:
         assert board.difference("a", "b", metric).value == 0

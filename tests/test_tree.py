@@ -159,3 +159,12 @@ def test_leave_one_out_where_tied_columns_disagree(settings):
     X, y = rng.integers(3, size=(40, 30)).astype(float), rng.integers(3, size=40)
     model = DecisionTreeClassifier(random_state=0, **settings)
     assert_identical(model, X, y, 0, batch=leave_out(range(40), 40))
+
+
+def test_a_large_mean_whose_rounding_moves_a_threshold():
+    rng = np.random.default_rng(0)
+    X, y = 1.7e9 + 0.1 * rng.integers(300, size=(300, 1)), rng.integers(2, size=300)
+    model = make_pipeline(StandardScaler(), DecisionTreeClassifier(random_state=0))
+    cv = KFold(10, shuffle=True, random_state=0)
+    expected = cross_val_score(model, X, y, cv=cv)
+    np.testing.assert_array_equal(tenfold.cross_val_score(model, X, y, cv=cv), expected)

@@ -22,6 +22,8 @@ _LARGEST_GAP = 0.1
 _LARGEST_RESCALING = 0.25
 # An error under this share of the play is lost in it.
 _LOST_IN_PLAY = 0.05
+# A row that holds up its own fit, where the curvature changes along the way, is beyond one step.
+_MOST_LEVERAGE, _LONGEST_MOVE = 0.1, 0.5
 # Past this, rounding could spoil the inverse.
 _WORST_CONDITION = 1e11
 
@@ -45,6 +47,9 @@ class Margins:
         is_intercept = np.arange(1, fit.point.size + 1) % fit.point.shape[1] == 0
         gradient = gradients.sum(axis=0) + penalty * fit.point.ravel() * ~is_intercept
         hessian += np.diag(np.where(is_intercept, not surface.fit_intercept, penalty))
+        # Under a strong penalty, a fit can stop before its intercept has moved at all.
+        slack = tol * surface.weights.sum() * surface.fit_intercept
+        flattest = hessian.diagonal()[is_intercept].min()
         if len(fit.point) > 1:
             # Raising every intercept changes no margin, so any curvature will do for that.
             hessian += np.outer(is_intercept, is_intercept) * hessian[-1, -1]
@@ -59,7 +64,7 @@ class Margins:
         curvature = surface.weights @ (shares * (1 - shares)).sum(axis=1)
         if not distance <= _LARGEST_GAP * np.sqrt(curvature):
             raise Declined("the fit stops too far from its optimum for one Hessian to serve")
-        self._play = share * distance
+        self._play = max(share * distance, slack / np.sqrt(flattest))
         self.allows_play = False
         self._class_pulls = self._length(gradients)
         self._shares_of_all = None if balanced_from is None else balanced_from / balanced_from.sum()
@@ -97,6 +102,8 @@ class Margins:
             reach = np.sqrt(np.abs(alone + alone[places, winners, None] - 2 * with_winner))
         error = step * (_STEP_ERROR + reach * step)
         error += self._rescaling(left_out) + self._rebalancing(rows)
+        is_swayed = np.einsum("rab,rba->r", leverage, own) > _MOST_LEVERAGE
+        error[is_swayed & ((reach * (step + self._play)).max(axis=1) > _LONGEST_MOVE)] = np.nan
         if self.allows_play:
             return values, np.where(error <= _LOST_IN_PLAY * self._play, 0, reach * error)
         return values, reach * (error + self._play)

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from functools import partial
 
 import numpy as np
+from scipy.spatial.distance import cdist
 
 from tenfold.core.arrays import Floats, Ints
 from tenfold.engines.neighbors.index import Index, build_index, mark_counted
@@ -11,8 +12,8 @@ from tenfold.engines.neighbors.lanes import WIDTH
 from tenfold.engines.neighbors.nearest import Nearest, Training, empty_slots
 from tenfold.engines.neighbors.products import search_by_products
 from tenfold.engines.neighbors.search import search
-from tenfold.engines.neighbors.shortlist import screening_unit
-from tenfold.engines.table import Table
+from tenfold.engines.neighbors.shortlist import ROUNDING, screening_unit
+from tenfold.engines.table import Declined, Table
 from tenfold.engines.threads import map_threads
 
 # Up to this width an index always wins. Beyond it, that needs many rows, and is put to a trial.
@@ -25,6 +26,11 @@ _PRODUCT_PACE, _PICKING = 2.5, 12
 _ROWS_MARKED, _ROWS_INDEXED = 256, 8
 _SHARE_WORTH_OWN_INDEX = 0.3
 _QUERIES_PER_TASK = 2048
+# The screen cannot tell rows apart within this share of their distance from the origin.
+_BLUR = 128 * ROUNDING
+# Confirming more rows than this for each query, or a share of a wide table's, is slower than refit.
+_MOST_CONFIRMED, _MOST_SHARE_CONFIRMED = 500, 0.1
+_ROWS_SAMPLED = 128
 
 
 class Finder:
@@ -42,6 +48,7 @@ class Finder:
         self._index: Index | None = None
         self.order = self._places = np.arange(n_rows)
         if may_index:
+            _check_resolution(matrix, origin, factor)
             index = build_index(matrix, origin, self._unit, self.order)
             self._marks = _marks(index, self.every_row.counts)
             if n_columns <= _NARROW or self._beats_products(index, min(k + 1, n_rows)):
@@ -94,6 +101,18 @@ class Finder:
         if np.count_nonzero(counts) < most_rows:
             index = build_index(self._matrix, self._origin, self._unit, np.flatnonzero(counts))
         return index, _marks(index, counts)
+
+
+def _check_resolution(matrix: Floats, origin: Floats, factor: Floats) -> None:
+    n_rows, n_columns = matrix.shape
+    most = _MOST_CONFIRMED if n_columns <= _NARROW else _MOST_SHARE_CONFIRMED * n_rows
+    if n_rows < 8 * _MOST_CONFIRMED:
+        return
+    sample = (matrix[:: n_rows // _ROWS_SAMPLED] - origin) * factor
+    distances = cdist(sample, sample)
+    is_blurred = (distances > 0) & (distances < _BLUR * np.linalg.norm(sample, axis=1))
+    if is_blurred.mean() * n_rows > most:
+        raise Declined("many rows lie together far from the rest, as at a code for a missing value")
 
 
 def _marks(index: Index, counts: Ints) -> Ints:

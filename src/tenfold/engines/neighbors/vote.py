@@ -44,6 +44,7 @@ def vote(
         for label in range(len(tally)):
             tally[label] = 0.0
         wanted, place, total, touches, winner, most = k, 0, 0.0, False, 0, 0.0
+        is_blurred = False
         for place in range(rows.shape[1]):
             row = rows[slot, place]
             copies = min(counts[row] * (row != skipped), wanted)
@@ -52,6 +53,8 @@ def vote(
                 touches |= copies > 0
             elif by_distance:
                 weight = 0.0 if touches else copies / math.sqrt(distances[slot, place])
+                if weight and len(zones):
+                    is_blurred |= distances[slot, place] < zones[own_row]
             total += weight
             if len(labels):
                 label = labels[row]
@@ -66,7 +69,7 @@ def vote(
         winners[query] = winner
         for label in range(shares.shape[1]):
             shares[query, label] = tally[label] / total
-        is_blurred = len(zones) > 0 and 0 < distances[slot, place] < zones[own_row]
+        is_blurred |= len(zones) > 0 and 0 < distances[slot, place] < zones[own_row]
         outcomes[query] = SHORT if wanted else BLURRED * is_blurred
         n_troubled += outcomes[query] != ANSWERED
     return n_troubled

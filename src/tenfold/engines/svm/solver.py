@@ -26,7 +26,7 @@ class SvmSolver(Solver):
     name = "svm"
     responses = frozenset({"predict", "decision_function"})
     supported: ClassVar[Mapping[str, allow.Check]] = {
-        "C": allow.positive,
+        "C": allow.number(math.ulp(0), 1e30),
         "kernel": allow.one_of("linear", "poly"),
         "degree": allow.whole(1, 10),
         "gamma": allow.either(allow.positive, allow.one_of("auto")),

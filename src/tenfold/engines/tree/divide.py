@@ -3,11 +3,13 @@
 import math
 from typing import NamedTuple
 
+import numpy as np
+
 from tenfold.core.arrays import Floats
 from tenfold.engines.jit import exact_inline
 from tenfold.engines.lanes import bits_at_most, count_bits, permute
 from tenfold.engines.tree.lanes import WIDTH, load, store
-from tenfold.engines.tree.node import Node, neighbours, take_column, value_of
+from tenfold.engines.tree.node import EPSILON, Node, neighbours, take_column, value_of
 from tenfold.engines.tree.ranks import Ranked
 from tenfold.engines.tree.space import Space
 from tenfold.engines.tree.split import MISSING_LEFT, Split
@@ -69,7 +71,19 @@ def side_of(table: Ranked, space: Space, division: Division, row: int) -> tuple[
     low, high = value_of(table, space, column, below), value_of(table, space, column, above)
     value, threshold = value_of(table, space, column, rank), low / 2.0 + high / 2.0
     doubt = abs(value - threshold) + min(abs(value), abs(low), abs(high))
+    if abs(value - threshold) <= 1e-6 * max(abs(low), abs(high)) and not table.single:
+        for one in (below, above, rank):
+            doubt *= _is_steady(table, space, column, one)
     return bool(value <= threshold), float(doubt)
+
+
+@exact_inline
+def _is_steady(table: Ranked, space: Space, column: int, rank: int) -> bool:
+    """Whether this value is the same in single precision, however the scaler's mean is rounded."""
+    mean, scale = space.terms[4 * column], space.terms[4 * column + 1]
+    gap = table.values[table.starts[column] + rank] - mean
+    error = EPSILON * abs(mean) * math.sqrt(table.n_rows)
+    return bool(np.float32((gap - error) / scale) == np.float32((gap + error) / scale))
 
 
 @exact_inline

@@ -117,7 +117,8 @@ class TreesSolver(Solver):
 
     @cached_property
     def _sums_exactly(self) -> bool:
-        return are_whole(self._ranked.values)
+        values = self._ranked.values
+        return are_whole(values) and bool(np.abs(values).max() * self._ranked.n_rows < 2**53)
 
     def _max_features(self, n_columns: int) -> int:
         match self.estimator.max_features:
