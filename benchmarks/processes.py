@@ -121,6 +121,5 @@ def start_up(folder, what):
 LIMIT_CELLS = [
     *((paper_svm, table) for table in PAPER),
     *((start_up, what) for what in ("help", "logistic", "compare")),
-    (memory, "knn", 20),
-    (memory, "knn", 200),
+    *((memory, model, count) for model in ("knn", "tree", "logistic") for count in (20, 200)),
 ]

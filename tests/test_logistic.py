@@ -185,7 +185,8 @@ def test_left_out_labels_under_extreme_penalties_are_those_of_full_descents(C, t
         signal = X.sum(axis=1) + bool(n_levels) * rng.logistic(size=80)
         X = np.column_stack([X, np.arange(80)[:, None] // 2 == np.arange(n_levels)])
         y, rows = signal > np.median(signal), np.arange(80)
-        model = make_pipeline(StandardScaler(), logistic(C=C, tol=tol, max_iter=300))
+        scaler = RobustScaler() if n_levels else StandardScaler()
+        model = make_pipeline(scaler, logistic(C=C, tol=tol, max_iter=300))
         job = make_job(model, X, y, ["predict", "decision_function"])
         fits = fast_engine(job, 1).run(leave_out(rows, 80))
         expected = [fit.test.responses["predict"][0] for fit in fits]
