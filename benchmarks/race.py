@@ -109,16 +109,17 @@ class Race:
             peer.paces = peer.paces[-1:] if len(peer.scores) >= count else []
         own_times, started = [seconds], perf_counter()
         is_long = all(peer.paces for peer in finalists) and best * count > ROUNDS_SECONDS
-        for _ in range(0 if is_long else MOST_ROUNDS):
+        for _ in range(MOST_ROUNDS):
             if seconds < ROUNDS_SECONDS:
                 own_times.append(timed(self.ours)[0])
-            for peer in finalists:
+            for peer in [] if is_long else finalists:
                 self._time(peer, count)
             if perf_counter() - started > ROUNDS_SECONDS:
                 break
         fastest = min(finalists, key=lambda peer: median(peer.paces))
         return {
-            "ours": median(own_times),
+            # The first run may have loaded kernels.
+            "ours": median(own_times[1:] or own_times),
             "theirs": median(fastest.paces) * self.total,
             "peer": fastest.label,
             "timed": len(fastest.scores),

@@ -39,7 +39,7 @@ def test_the_report_by_class_is_scikit_learns_on_held_out_predictions(weights):
     )
     np.testing.assert_allclose(
         result.per_class.T,
-        metrics.precision_recall_fscore_support(y, predicted, sample_weight=weights),
+        metrics.precision_recall_fscore_support(y, predicted, average=None, sample_weight=weights),
     )
     assert result.per_class.index.tolist() == result.confusion.columns.tolist() == [0, 10, 20]
 
