@@ -22,7 +22,7 @@ INTELEX = {
     "KNeighborsClassifier": "neighbors",
     "SVC": "svm",
     "Ridge": "linear_model",
-    "Lasso": "linear_model",
+    "Lasso": "preview.linear_model",
 }
 # A trial is lengthened until it takes this long, so that it is not mostly the cost of dispatch.
 TRIAL_SECONDS = 0.15
@@ -110,7 +110,7 @@ class Race:
         own_times, started = [seconds], perf_counter()
         is_long = all(peer.paces for peer in finalists) and best * count > ROUNDS_SECONDS
         for _ in range(MOST_ROUNDS):
-            if seconds < ROUNDS_SECONDS:
+            for _ in range(3 if seconds < TRIAL_SECONDS else int(seconds < ROUNDS_SECONDS)):
                 own_times.append(timed(self.ours)[0])
             for peer in [] if is_long else finalists:
                 self._time(peer, count)

@@ -197,3 +197,15 @@ def test_splits_survive_a_change_of_path():
 def test_estimators_are_returned_fitted():
     result = tenfold.cross_validate(TREE, X, Y, cv=3, return_estimator=True)
     assert [tree.n_features_in_ for tree in result["estimator"]] == [X.shape[1]] * 3
+
+
+@pytest.mark.parametrize("name", FUNCTIONS)
+def test_leave_one_out_keeps_its_order_when_some_rows_need_a_fit_of_their_own(
+    same, name, monkeypatch
+):
+    monkeypatch.setattr("tenfold.resampling.batches._MOST_SINGLE_ROWS", 16)
+    # Without one of these rows a column is constant, which the block of left-out rows declines.
+    features = np.column_stack([X[:40], np.eye(40)[:, [0, 7, 8, 15, 39]]])
+    model, y = make_pipeline(StandardScaler(), Lasso(0.05)), X[:40, 0] + Y[:40]
+    options = {} if "predict" in name else {"scoring": "neg_mean_squared_error"}
+    assert same(name, model, features, y, cv=ms.LeaveOneOut(), **options) == "fast"

@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from tenfold.core.arrays import Floats
+from tenfold.core.arrays import Floats, Ints
 from tenfold.core.predictions import Fit, Predictions, Request
-from tenfold.core.resample import Resample
+from tenfold.core.resample import Resample, rows_left_out
 from tenfold.engines.solver import Solver
 from tenfold.engines.stage import Stage
 from tenfold.engines.table import Declined, Fold, LeftOut, Table
@@ -69,15 +69,17 @@ class SharedWork:
         """
         self.solver.expect(batch)
         size = 0 if self._request.on_train else self.solver.left_out_at_once
-        if not (size and all(one.drawn is None and len(one.test) == 1 for one in batch)):
+        if not size or (rows := rows_left_out(batch)) is None:
             return batch
-        blocks = [batch[first : first + size] for first in range(0, len(batch), size)]
-        outcomes = map_threads(self._fit_left_out, blocks, self.solver.n_threads)
+
+        def fit(first: int) -> Sequence[Fit | Resample]:
+            return self._fit_left_out(batch[first : first + size], rows[first : first + size])
+
+        outcomes = map_threads(fit, range(0, len(batch), size), self.solver.n_threads)
         return list(chain.from_iterable(outcomes))
 
-    def _fit_left_out(self, batch: Sequence[Resample]) -> Sequence[Fit | Resample]:
+    def _fit_left_out(self, batch: Sequence[Resample], rows: Ints) -> Sequence[Fit | Resample]:
         started, table = perf_counter(), self.solver.table
-        rows = np.concatenate([resample.test for resample in batch])
         places = np.arange(len(rows))
         if self._all_classes is not None:
             places = places[table.class_sizes[table.target[rows]] > 1]
@@ -94,7 +96,7 @@ class SharedWork:
         solved = Predictions(rows[places], self._all_classes, responses)
         seconds = (perf_counter() - started) / len(places)
 
-        cuts = list(range(len(places) + 1))
+        cuts: Sequence[int] = range(len(places) + 1)
         if self._request.joins_left_out:
             cuts = [0, *(np.flatnonzero(np.diff(places) > 1) + 1).tolist(), len(places)]
         outcomes: list[Fit | Resample] = []

@@ -47,7 +47,7 @@ def block_bootstrap(evidence: Evidence, design: Design) -> Spread | None:
         "block-bootstrap",
         evidence.value,
         without_rounding(variance, evidence),
-        freedom=min(count - 1, 1.5 * (count / length - 1)),
+        freedom=float(min(count - 1, 1.5 * (count / length - 1))),
         slope=skew_slope(blocks),
         has_reach=True,
     )

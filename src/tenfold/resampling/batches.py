@@ -1,7 +1,6 @@
 """Any splitter, as checked resamples in batches of bounded size."""
 
 from collections.abc import Iterator
-from functools import partial
 from itertools import islice
 from typing import Any
 
@@ -11,7 +10,7 @@ from sklearn.model_selection import LeaveOneOut
 from tenfold.core.arrays import Ints
 from tenfold.core.dataset import Dataset
 from tenfold.core.errors import InputError
-from tenfold.core.resample import Resample
+from tenfold.core.resample import EachLeftOut, Resample
 from tenfold.resampling.bootstrap import BootstrapSplit
 
 _NUMBERS_PER_BATCH = 16_000_000
@@ -23,7 +22,7 @@ def resamples(splitter: Any, data: Dataset, groups: Any = None) -> Iterator[Resa
     """Iterate the splitter once. Every index that comes out is a row of the table."""
     n_rows = data.n_rows
     if type(splitter) is LeaveOneOut and n_rows > 1:
-        yield from map(partial(Resample, n_rows), np.arange(n_rows)[:, None])
+        yield from EachLeftOut(n_rows, np.arange(n_rows))
         return
     is_ours = type(splitter) is BootstrapSplit
     for train, test in splitter.split(data.X, data.y, groups=groups):
@@ -44,9 +43,20 @@ def batches(
     size = min(_MOST_PER_BATCH, _NUMBERS_PER_BATCH // (data.n_rows * (2 + data.n_classes)))
     size = max(2, size // n_workers) * n_workers
     if single_rows:
-        size = min(_MOST_SINGLE_ROWS, _NUMBERS_PER_BATCH // (2 + data.n_classes))
+        size = _single_rows_per_batch(data)
     while batch := list(islice(stream, size)):
         yield batch
+
+
+def left_out_batches(data: Dataset) -> Iterator[EachLeftOut]:
+    """All of leave-one-out, for a caller that need not look at each resample."""
+    size = _single_rows_per_batch(data)
+    for first in range(0, data.n_rows, size):
+        yield EachLeftOut(data.n_rows, np.arange(first, min(first + size, data.n_rows)))
+
+
+def _single_rows_per_batch(data: Dataset) -> int:
+    return min(_MOST_SINGLE_ROWS, _NUMBERS_PER_BATCH // (2 + data.n_classes))
 
 
 def _rows(side: str, given: Any, n_rows: int) -> Ints:

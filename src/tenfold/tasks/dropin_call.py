@@ -2,7 +2,7 @@
 
 import copy
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from numbers import Integral
 from typing import Any
 
@@ -20,7 +20,7 @@ from tenfold.core.resample import Resample
 from tenfold.engines.choose import count_threads, fast_engine, find_family
 from tenfold.engines.refit import Job
 from tenfold.engines.table import Declined
-from tenfold.resampling.batches import batches, resamples
+from tenfold.resampling.batches import batches, left_out_batches, resamples
 from tenfold.tasks.inputs import encode
 
 # Beyond this, squared errors overflow in single precision.
@@ -83,7 +83,11 @@ class Call:
         try:
             X, y = indexable(self.X, self.y)
             # scikit-learn warns of groups that a splitter ignores.
-            if np.ndim(y) != 1 or (self.leaves_one_out and self._options["groups"] is not None):
+            if (
+                np.ndim(y) != 1
+                or len(y) < 2
+                or (self.leaves_one_out and self._options["groups"] is not None)
+            ):
                 raise Declined
             if not is_classifier(self.estimator):
                 return Dataset(X, y, _numbers(y))
@@ -99,7 +103,7 @@ class Call:
 
     def fits(
         self, data: Dataset, request: Request, fitted_on: Dataset | None = None
-    ) -> Iterator[tuple[list[Resample], list[Fit]]]:
+    ) -> Iterator[tuple[Sequence[Resample], list[Fit]]]:
         """Batches of resamples with their fits, which have all succeeded."""
         n_jobs, cv = self._options["n_jobs"], self._options["cv"]
         model = Model(self.estimator, self._options["params"] or {})
@@ -114,7 +118,11 @@ class Call:
         splitter = model_selection.check_cv(cv, data.y, classifier=data.classes is not None)
         stream = resamples(splitter, data, self._options["groups"])
         try:
-            for batch in batches(stream, data, count_threads(n_jobs), request.joins_left_out):
+            for batch in (
+                left_out_batches(data)
+                if request.joins_left_out
+                else batches(stream, data, count_threads(n_jobs))
+            ):
                 fits = list(engine.run(batch))
                 if any(fit.error is not None for fit in fits):
                     raise Declined

@@ -87,7 +87,7 @@ class Features:
             return False
         gamma = 1 if isinstance(self._svc.gamma, str) else max(1, self._svc.gamma)
         largest = ((self._largest + np.abs(columns.shift)) * columns.factor).max()
-        return rounding * largest * math.sqrt(gamma) < self._tol / 50
+        return bool(rounding * largest * math.sqrt(gamma) < self._tol / 50)
 
     def _gamma(self, counts: Ints, columns: Columns | None) -> Any:
         if self._svc.kernel == "linear":

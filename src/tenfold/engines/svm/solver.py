@@ -8,7 +8,7 @@ from typing import ClassVar
 import numpy as np
 
 from tenfold.core.arrays import Floats, Ints, Mask
-from tenfold.core.resample import Resample
+from tenfold.core.resample import Resample, rows_left_out
 from tenfold.engines import parameters as allow
 from tenfold.engines.solver import Responses, Solver
 from tenfold.engines.svm.features import Features
@@ -62,7 +62,7 @@ class SvmSolver(Solver):
     def expect(self, batch: Sequence[Resample]) -> None:
         table, pairs, bounds = self.table, self._pairs, self._whole_bounds
         with suppress(Declined):
-            if self._may_leave_out and all(map(_leaves_one_out, batch)):
+            if self._may_leave_out and rows_left_out(batch) is not None:
                 self._may_leave_out = False
                 self._leave_one_out = LeaveOneOut(
                     table, self._features, pairs, self._whole_columns, self._space, bounds
@@ -120,7 +120,3 @@ class SvmSolver(Solver):
         if not np.bincount(labels, bounds)[fold.seen].all():
             raise Declined("a class has no weight in the training rows")
         return bounds
-
-
-def _leaves_one_out(resample: Resample) -> bool:
-    return resample.drawn is None and len(resample.test) == 1
