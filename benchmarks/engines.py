@@ -78,7 +78,9 @@ def cells():
 
 
 def bare(folder, table, model, scheme):
-    return drop_in(MODELS[model], *load(folder, table, model in REGRESSORS, True), scheme)
+    # On standardised cover, a peer's search takes minutes for each fold.
+    standardise = (table, model) != ("cover", "knn")
+    return drop_in(MODELS[model], *load(folder, table, model in REGRESSORS, standardise), scheme)
 
 
 def pipeline(folder, table, model, scheme):

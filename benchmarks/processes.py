@@ -9,7 +9,6 @@ from functools import partial
 from pathlib import Path
 from statistics import median
 from tempfile import TemporaryDirectory
-from time import perf_counter
 
 import numpy as np
 import pandas as pd
@@ -33,29 +32,26 @@ y = X.pop(target)
 model, cv = pickle.load(open(model, "rb")), StratifiedKFold(10, shuffle=True, random_state=0)
 print(cross_val_score(model, X, y, cv=cv, n_jobs=int(n_jobs)).mean())
 """
+# On Linux a process's peak starts from its parent's, so a small process stands in between.
+PEAK = """
+import resource, subprocess, sys
+subprocess.run(sys.argv[1:], capture_output=True, check=True)
+print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
+"""
 _SAMPLE_ROWS, _ROWS_CHECKED = 3000, 30
 PAPER = {"food": ("sex", []), "adult": ("income", ["education"])}
 
 
 def run(*arguments, **environment):
-    """Seconds, peak resident bytes (as Linux counts them) and standard output."""
-    started = perf_counter()
-    with subprocess.Popen(
-        list(map(str, arguments)),
-        stdout=subprocess.PIPE,
-        stderr=subprocess.DEVNULL,
-        env={**os.environ, **environment},
-    ) as process:
-        output = process.stdout.read()
-        _, status, usage = os.wait4(process.pid, 0)
-    if status:
-        raise RuntimeError(f"{arguments} failed")
-    return perf_counter() - started, 1024 * usage.ru_maxrss, output
+    """Seconds and standard output."""
+    options = {"capture_output": True, "check": True, "env": {**os.environ, **environment}}
+    seconds, finished = timed(subprocess.run, list(map(str, arguments)), **options)
+    return seconds, finished.stdout
 
 
 def evaluate(folder, table, model, *options):
     path, target = Path(folder) / f"{table}.csv.gz", TABLES[table].label
-    return run(*TENFOLD, "evaluate", path, "--target", target, "--model", model, "--json", *options)
+    return [*TENFOLD, "evaluate", path, "--target", target, "--model", model, "--json", *options]
 
 
 def command(folder, table, model):
@@ -67,10 +63,10 @@ def command(folder, table, model):
         stored.write_bytes(pickle.dumps(named_model(model, "classification", X)))
         script = [sys.executable, "-c", SCRIPT, Path(folder) / f"{table}.csv.gz"]
         for _ in range(2):
-            seconds, _, output = evaluate(folder, table, model, "--cv", 10, "--scoring", "accuracy")
+            seconds, output = run(*evaluate(folder, table, model, "--cv=10", "--scoring=accuracy"))
             times["ours"].append(seconds)
             for n_jobs in (-1, 1):
-                seconds, _, score = run(*script, TABLES[table].label, stored, n_jobs)
+                seconds, score = run(*script, TABLES[table].label, stored, n_jobs)
                 times[n_jobs].append(seconds)
     gap = abs(json.loads(output)["models"][0]["scores"]["accuracy"]["value"] - float(score))
     if gap > SCORE_TOLERANCE:
@@ -99,10 +95,9 @@ def paper_svm(folder, table):
 
 
 def memory(folder, model, n_resamples):
-    seconds, peak, _ = evaluate(
-        folder, "cover", model, "--cv", "bootstrap", "--resamples", n_resamples
-    )
-    return {"ours": seconds, "peak": peak}
+    arguments = evaluate(folder, "cover", model, "--cv=bootstrap", "--resamples", n_resamples)
+    seconds, kilobytes = run(sys.executable, "-c", PEAK, *arguments)
+    return {"ours": seconds, "peak": 1024 * int(kilobytes)}
 
 
 def start_up(folder, what):
@@ -111,9 +106,9 @@ def start_up(folder, what):
     with TemporaryDirectory() as cache:
         arguments = [*TENFOLD, "compare", Path(folder) / "glass.csv.gz", "--target", "Type"]
         arguments += [] if what == "compare" else ["--models", what]
-        first, _, _ = run(*arguments, NUMBA_CACHE_DIR=cache)
+        first, _ = run(*arguments, NUMBA_CACHE_DIR=cache)
         written = {path: path.stat().st_mtime_ns for path in Path(cache).rglob("*.nb?")}
-        second, _, _ = run(*arguments, NUMBA_CACHE_DIR=cache)
+        second, _ = run(*arguments, NUMBA_CACHE_DIR=cache)
         is_same = written == {path: path.stat().st_mtime_ns for path in Path(cache).rglob("*.nb?")}
     return {"ours": first, "second": second, "compiled_again": not is_same}
 
@@ -121,5 +116,6 @@ def start_up(folder, what):
 LIMIT_CELLS = [
     *((paper_svm, table) for table in PAPER),
     *((start_up, what) for what in ("help", "logistic", "compare")),
-    *((memory, model, count) for model in ("knn", "tree", "logistic") for count in (20, 200)),
+    *((memory, model, count) for model in ("knn", "tree") for count in (20, 200)),
+    (memory, "logistic", 20),
 ]

@@ -31,6 +31,7 @@ PEER_SECONDS = 1.2
 FINALIST_MARGIN = 1.3
 MOST_ROUNDS, ROUNDS_SECONDS = 5, 2.0
 SCORE_TOLERANCE = 0.001
+MOST_ROWS_FOR_BRUTE = 200_000
 
 
 class Disagreement(Exception):
@@ -131,6 +132,8 @@ class Race:
         """The peers that give scikit-learn's answer, and how far Tenfold is from it."""
         runners = []
         for peer in peers(self.model):
+            if "brute" in peer.label and len(self.y) > MOST_ROWS_FOR_BRUTE:
+                continue
             if peer.n_jobs == 1 and self._leaves_cores_idle(peer, runners[-1]):
                 continue
             self._trial(peer)

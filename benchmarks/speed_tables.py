@@ -38,6 +38,8 @@ def print_tables(records):
         print_table(title, {name: row for name, row in rows.items() if any(row.values())})
     for kind in ("verb", "command", "closed_form", "paper_svm", "start_up", "memory"):
         print_table(kind, {", ".join(key): _in_full(record) for key, record in of(kind).items()})
+    if usual := [_ratio(record) for key, record in of("bare").items() if key[2] in SCHEMES[:2]]:
+        print(f"{len(usual)} bare cells of folds and bootstraps: {_times(geometric_mean(usual))}.")
     gaps = [record["gap"] for record in cells.values() if "gap" in record]
     print(f"{len(gaps)} cells; the largest gap in a mean score is {max(gaps, default=0):.4f}.")
 
@@ -47,7 +49,7 @@ def _ratio(record):
 
 
 def _times(ratio):
-    return f"{ratio:.1f}x" if ratio < 10 else f"{float(f'{ratio:.2g}'):,.0f}x"
+    return f"{ratio:.1f}x" if ratio < 9.95 else f"{float(f'{ratio:.2g}'):,.0f}x"
 
 
 def _seconds(seconds):
