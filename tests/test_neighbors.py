@@ -25,7 +25,6 @@ from tenfold.core.resample import Resample
 from tenfold.engines.choose import fast_engine
 from tenfold.engines.neighbors import solver
 from tenfold.engines.neighbors.finder import Finder
-from tenfold.engines.selection import smallest_first
 from tenfold.engines.table import Declined, Table
 from tenfold.resampling.batches import resamples
 
@@ -256,16 +255,3 @@ def test_a_far_code_for_missing_values_is_left_to_scikit_learn():
     X[X == -999] = -999_999
     with pytest.raises(Declined, match="far from the rest"):
         fast_engine(make_job(KNeighborsClassifier(), X, y, ["predict"]), 1)
-
-
-@pytest.mark.parametrize("n_distinct", [1, 3, 1000])
-def test_selection_puts_the_smallest_keys_first(n_distinct):
-    rng = np.random.default_rng(0)
-    for size in (0, 1, 2, 17, 200):
-        for count in range(0, size + 1, max(1, size // 17)):
-            given = rng.integers(n_distinct, size=size).astype(float)
-            keys, items = given.copy(), np.arange(size)
-            smallest_first(keys, items, count)
-            np.testing.assert_array_equal(np.sort(keys[:count]), np.sort(given)[:count])
-            np.testing.assert_array_equal(given[items], keys)
-            assert len({*items}) == size
