@@ -3,7 +3,8 @@
 import numpy as np
 
 from tenfold.core.arrays import Floats, Ints, Mask
-from tenfold.engines.jit import vectorized, vectorized_inline
+from tenfold.engines.block_products import add_block
+from tenfold.engines.jit import vectorized
 
 # A tile of gathered rows stays in cache while every pair of its columns is multiplied.
 _TILE_ROWS = 248
@@ -40,31 +41,12 @@ def cross_products(matrix: Floats, targets: Floats, origin: Floats, weights: Flo
                 for place in range(count):
                     weighted[step, place] = tile_weights[place] * tile[first + step, place]
             for second in range(0, first + 1, 3):
-                _add_block(weighted, tile, count, np.uintp(first), np.uintp(second), sums)
+                add_block(weighted, 0, tile, second, count, sums, first)
     products = np.empty((size, size))
     for first in range(size):
         for second in range(first + 1):
             products[first, second] = products[second, first] = sums[first, second]
     return products
-
-
-@vectorized_inline
-def _add_block(
-    weighted: Floats, tile: Floats, count: int, first: np.uintp, second: np.uintp, sums: Floats
-) -> None:
-    """Three columns by three, so that nine sums stay in registers for six loads."""
-    one, two = np.uintp(1), np.uintp(2)
-    ax = ay = az = bx = by = bz = cx = cy = cz = 0.0
-    for place in range(count):
-        a, b, c = weighted[0, place], weighted[1, place], weighted[2, place]
-        x, y, z = tile[second, place], tile[second + one, place], tile[second + two, place]
-        ax, ay, az = ax + a * x, ay + a * y, az + a * z
-        bx, by, bz = bx + b * x, by + b * y, bz + b * z
-        cx, cy, cz = cx + c * x, cy + c * y, cz + c * z
-    for row, (with_x, with_y, with_z) in enumerate(((ax, ay, az), (bx, by, bz), (cx, cy, cz))):
-        sums[first + np.uintp(row), second] += with_x
-        sums[first + np.uintp(row), second + one] += with_y
-        sums[first + np.uintp(row), second + two] += with_z
 
 
 @vectorized

@@ -8,6 +8,7 @@ import math
 import numpy as np
 
 from tenfold.core.arrays import Floats
+from tenfold.engines.block_products import add_block
 from tenfold.engines.jit import vectorized
 from tenfold.engines.svm.space import Entries, entries_of
 
@@ -35,16 +36,7 @@ def _add_products(matrix: Floats, factors: Floats, slab: Floats, products: Float
                 slab[row, at] = matrix[row, np.uint64(first + at)] * factors[np.uint64(first + at)]
         for row in range(0, len(slab), 3):
             for other in range(0, row + 1, 3):
-                ax = ay = az = bx = by = bz = cx = cy = cz = 0.0
-                for at in range(width):
-                    a, b, c = slab[row, at], slab[row + 1, at], slab[row + 2, at]
-                    x, y, z = slab[other, at], slab[other + 1, at], slab[other + 2, at]
-                    ax, ay, az = ax + a * x, ay + a * y, az + a * z
-                    bx, by, bz = bx + b * x, by + b * y, bz + b * z
-                    cx, cy, cz = cx + c * x, cy + c * y, cz + c * z
-                totals = ax, ay, az, bx, by, bz, cx, cy, cz
-                for at in range(9):
-                    products[row + at // 3, other + at % 3] += totals[at]
+                add_block(slab, row, slab, other, width, products, row)
 
 
 @vectorized
