@@ -103,9 +103,7 @@ def fast_engine(job: Job, n_jobs: int | None) -> Engine:
         raise Declined(f"{type(final).__name__} has no {min(missing)}")
 
     params = dict(job.model.fit_params)
-    given = np.asarray(params.get(f"{final_prefix}sample_weight"))
-    if type(final) is RandomForestClassifier and given.dtype == np.float32:
-        raise Declined("a forest rounds its chances of drawing rows when sample_weight is float32")
+    family.check_weights(params.get(f"{final_prefix}sample_weight"))
     weights = _pop_weights(params, final_prefix, data.n_rows) if family.takes_weights else None
     if unknown := [name for name in params if name.startswith(final_prefix)]:
         raise Declined(f"fit is given {unknown[0]}")

@@ -44,6 +44,10 @@ class Solver(ABC):
     def check(cls, estimator: Any) -> None:
         check_parameters(estimator, cls.supported)
 
+    @classmethod  # noqa: B027
+    def check_weights(cls, given: Any) -> None:
+        """`sample_weight` as the user gave it, or None. The solver will get it in float64."""
+
     @staticmethod
     def draw_seed(estimator: Any) -> int:
         """What the estimator's next fit would draw from its `random_state`."""
@@ -83,11 +87,3 @@ class Solver(ABC):
             except ValueError as error:
                 raise Declined("class_weight does not match the classes") from error
         return factors
-
-    def from_votes(self, fold: Fold, shares: Floats) -> Responses:
-        """Responses from each class's share of a vote. A tie goes to the lowest class."""
-        seen = fold.seen
-        return {
-            "predict": shares.argmax(axis=1),
-            "predict_proba": shares if len(seen) == shares.shape[1] else shares[:, seen],
-        }

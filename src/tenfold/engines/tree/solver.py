@@ -83,6 +83,13 @@ class ForestSolver(TreesSolver):
         if estimator.max_samples is not None and not estimator.bootstrap:
             raise Declined("max_samples is set without bootstrap")
 
+    @classmethod
+    def check_weights(cls, given: Any) -> None:
+        if np.asarray(given).dtype == np.float32:
+            raise Declined(
+                "a forest rounds its chances of drawing rows when sample_weight is float32"
+            )
+
     def solve(self, fold: Fold) -> Responses:
         forest, train = self.estimator, fold.resample.train
         weights = self._train_weights(fold, train)

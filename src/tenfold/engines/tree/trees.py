@@ -13,7 +13,7 @@ from sklearn.utils import check_random_state
 
 from tenfold.core.arrays import Floats
 from tenfold.engines import parameters as allow
-from tenfold.engines.solver import Solver
+from tenfold.engines.solver import Responses, Solver
 from tenfold.engines.table import Declined, Fold
 from tenfold.engines.tree.draws import SEED_LIMIT, Bootstrap
 from tenfold.engines.tree.grow import Task, grow
@@ -114,6 +114,14 @@ class TreesSolver(Solver):
         if is_centred and doubt < MEAN_ROUNDING and (doubt or not self._sums_exactly):
             raise Declined("a split rests on the rounding of the scaler's mean")
         return shares
+
+    def from_votes(self, fold: Fold, shares: Floats) -> Responses:
+        """Responses from each class's share of a vote. A tie goes to the lowest class."""
+        seen = fold.seen
+        return {
+            "predict": shares.argmax(axis=1),
+            "predict_proba": shares if len(seen) == shares.shape[1] else shares[:, seen],
+        }
 
     @cached_property
     def _sums_exactly(self) -> bool:
