@@ -79,3 +79,4 @@ def random_state(value: Any) -> bool:
 
 
 positive = number(math.ulp(0))
+n_jobs = either(whole(1), whole(-1024, -1))

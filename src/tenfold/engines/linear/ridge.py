@@ -153,7 +153,7 @@ class LeastSquaresSolver(RidgeSolver):
     supported: ClassVar[Mapping[str, allow.Check]] = {
         **LinearSolver.supported,
         "tol": allow.number(0),
-        "n_jobs": allow.either(allow.whole(1), allow.whole(-1024, -1)),
+        "n_jobs": allow.n_jobs,
     }
     # Leaving out such a row at most halves an eigenvalue, so the rank that is found stays.
     most_leverage = 0.5

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from tenfold.core.arrays import Array, Floats, Ints
-from tenfold.engines.jit import exact
+from tenfold.engines.jit import as_index, exact
 from tenfold.engines.neighbors.finder import Finder
 from tenfold.engines.neighbors.nearest import Nearest, Training, confirm, empty_slots
 
@@ -132,7 +132,7 @@ def _rescale(
         kth = listed[own_row, place - 1]
         if is_sure and kth > 0:
             may_skip = len(labels) > 0 and not (len(zones) and least * kth <= zones[own_row])
-            n_before = n_band = int(np.intp(0))
+            n_before = n_band = as_index(0)
             for at in range(size):
                 is_before = may_skip & (most * distances[query, at] < least * kth)
                 band[n_band] = rows[query, at]

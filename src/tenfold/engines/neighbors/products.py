@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from tenfold.core.arrays import Array, Floats, Ints
-from tenfold.engines.jit import exact, vectorized
+from tenfold.engines.jit import as_index, exact, vectorized
 from tenfold.engines.lanes import bits_at_most, lowest_bit, multiply_add
 from tenfold.engines.neighbors.lanes import WIDTH, load
 from tenfold.engines.neighbors.nearest import Nearest, Training
@@ -103,7 +103,7 @@ def _pick(
         slack = np.float32(
             3 * error * (1 + stretch) * norm + UNDERFLOW if error < 0.25 else math.inf
         )
-        bound, size, offset = np.float32(math.inf), int(np.intp(0)), query * len(rows)
+        bound, size, offset = np.float32(math.inf), as_index(0), query * len(rows)
         for start in range(0, len(rows), WIDTH):
             sums = multiply_add(load(products, offset + start), -2, load(norms, start))
             sums += norm

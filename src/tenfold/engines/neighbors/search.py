@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from tenfold.core.arrays import Array, Floats, Ints
-from tenfold.engines.jit import exact
+from tenfold.engines.jit import as_index, exact
 from tenfold.engines.lanes import (
     Lanes,
     bits_at_most,
@@ -142,7 +142,7 @@ def _search(
         if query == scaling:
             load_weights(scaling)
         slack, skipped = load_query(own_row), own_row if leaves_out else -1
-        bound, size, top = np.float32(math.inf), int(np.intp(0)), bottom + 1
+        bound, size, top = np.float32(math.inf), as_index(0), bottom + 1
         stack[bottom], gaps[bottom] = 0, 0
         while top > bottom:
             top -= 1

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from tenfold.core.arrays import Array, Floats
-from tenfold.engines.jit import exact_inline
+from tenfold.engines.jit import as_index, exact_inline
 from tenfold.engines.neighbors.nearest import Nearest, confirm
 
 ROUNDING = float(np.finfo(np.float32).eps)
@@ -72,8 +72,7 @@ def settle(
 ) -> None:
     """Fill the slot, and make the shortlist ready for another query."""
     heap, rows, screened, distances = shortlist
-    # A literal zero would make Numba compile `confirm` twice. Other kernels avoid one likewise.
-    k, n_within = nearest.rows.shape[1], int(np.intp(0))
+    k, n_within = nearest.rows.shape[1], as_index(0)
     for at in range(size):
         rows[n_within] = rows[at]
         n_within += screened[at] <= bound

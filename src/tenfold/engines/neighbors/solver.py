@@ -51,7 +51,7 @@ class NeighborsSolver(Solver):
         "leaf_size": allow.whole(1),
         "p": allow.number(2, 2),
         "metric": allow.one_of("euclidean", "l2"),
-        "n_jobs": allow.either(allow.whole(1), allow.whole(-1024, -1)),
+        "n_jobs": allow.n_jobs,
     }
 
     def prepare(self, whole: Fold) -> None:
