@@ -1,16 +1,19 @@
 """Awkward seeded tables, and a fast engine's fits beside those of `refit`."""
 
+from dataclasses import replace
+
 import numpy as np
 from sklearn.base import is_regressor
 from sklearn.linear_model import LogisticRegression
-from sklearn.model_selection import KFold, LeaveOneOut, ShuffleSplit
+from sklearn.model_selection import KFold, LeaveOneOut, ParameterGrid, ShuffleSplit
 
 from tenfold import BootstrapSplit
 from tenfold.core.dataset import Dataset
 from tenfold.core.predictions import Model, Request
 from tenfold.core.resample import Resample
-from tenfold.engines.choose import fast_engine
-from tenfold.engines.refit import Job, RefitEngine
+from tenfold.core.variants import variants
+from tenfold.engines.choose import fast_engine, refit_engine
+from tenfold.engines.refit import Job
 from tenfold.resampling.batches import resamples
 from tenfold.tasks.inputs import encode
 
@@ -65,11 +68,33 @@ def make_job(estimator, X, y, responses, fit_params=None, on_train=False):
     return Job(Model(estimator, fit_params or {}), Dataset(X, y, codes, classes), request)
 
 
+def fast_fits(job, n_jobs, batch):
+    return fast_engine([job], n_jobs).run(batch)[0]
+
+
 def fast_and_refit(estimator, X, y, responses, batch, fit_params=None, may_decline=False):
     """(resample, fast responses, reference responses), for the resamples that were solved fast."""
-    job = make_job(estimator, X, y, responses, fit_params)
-    fast = list(fast_engine(job, n_jobs=2).run(batch))
-    reference = list(RefitEngine(job, n_jobs=1).run(batch))
+    for _, *found in grid_and_refit(estimator, {}, X, y, responses, batch, fit_params, may_decline):
+        yield found
+
+
+def grid_jobs(estimator, grid, X, y, responses, fit_params=None):
+    """The grid's settings, and a job for each."""
+    settings, job = list(ParameterGrid(grid)), make_job(estimator, X, y, responses, fit_params)
+    models = [Model(candidate, fit_params or {}) for candidate in variants(estimator, settings)]
+    return settings, [replace(job, model=model) for model in models]
+
+
+def grid_and_refit(estimator, grid, X, y, responses, batch, fit_params=None, may_decline=False):
+    """As `fast_and_refit` for all of a grid at once, with each candidate's settings in front."""
+    settings, jobs = grid_jobs(estimator, grid, X, y, responses, fit_params)
+    found = fast_engine(jobs, 2).run(batch), refit_engine(jobs, 1).run(batch)
+    for own, fast, reference in zip(settings, *found, strict=True):
+        for compared in _compared(batch, fast, reference, may_decline):
+            yield own, *compared
+
+
+def _compared(batch, fast, reference, may_decline):
     reasons = [fit.why_refit for fit in fast if fit.engine == "refit"]
     assert may_decline or not reasons, reasons
     assert [fit.error for fit in reference] == [None] * len(batch)

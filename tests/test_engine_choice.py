@@ -5,7 +5,7 @@ import os
 import numpy as np
 import pandas as pd
 import pytest
-from agreement import awkward_table, fast_and_refit, make_job, mixed_resamples
+from agreement import awkward_table, fast_and_refit, fast_fits, make_job, mixed_resamples
 from joblib import cpu_count
 from scipy import sparse
 from sklearn.base import BaseEstimator, ClassifierMixin
@@ -29,7 +29,6 @@ from threadpoolctl import threadpool_info
 
 import tenfold
 from tenfold.engines.choose import fast_engine
-from tenfold.engines.fast import FastEngine
 
 FAMILIES = [
     (LogisticRegression(), "decision_function"),
@@ -59,6 +58,10 @@ def encoder():
     return OneHotEncoder(handle_unknown="ignore", sparse_output=False)
 
 
+def is_shared(job):
+    return fast_engine([job], 1).groups[0].work is not None
+
+
 def assert_agrees(model, response, X, y, seed, params=None):
     batch = mixed_resamples(X, y, seed)
     for _, ours, theirs in fast_and_refit(model, X, y, [response], batch, params):
@@ -73,7 +76,7 @@ def test_encoding_is_shared_yet_learned_from_each_resample(final, response, scal
     numbers = "passthrough" if scale_all else StandardScaler()
     columns = ColumnTransformer([("levels", encoder(), ["town", "kind"])], remainder=numbers)
     model = make_pipeline(columns, *[StandardScaler()] * scale_all, final)
-    assert isinstance(fast_engine(make_job(model, frame, y, [response]), 1), FastEngine)
+    assert is_shared(make_job(model, frame, y, [response]))
     assert_agrees(model, response, frame, y, seed)
 
 
@@ -88,7 +91,7 @@ def test_gaps_are_filled_from_each_resample_on_a_shared_encoding(final, response
         (make_pipeline(columns, final), frame),
         (make_pipeline(*numbers, final), frame[["size", "age"]]),
     ):
-        assert isinstance(fast_engine(make_job(model, table, y, [response]), 1), FastEngine)
+        assert is_shared(make_job(model, table, y, [response]))
         assert_agrees(model, response, table, y, 1)
 
 
@@ -96,7 +99,7 @@ def test_gaps_are_filled_from_each_resample_on_a_shared_encoding(final, response
 @pytest.mark.parametrize(("final", "response"), FAMILIES, ids=str)
 def test_the_other_scalers_are_shared_too(final, response, scaler):
     model = make_pipeline(scaler, final)
-    assert isinstance(fast_engine(make_job(model, X, Y, [response]), 1), FastEngine)
+    assert is_shared(make_job(model, X, Y, [response]))
     assert_agrees(model, response, X, Y, 0)
 
 
@@ -197,10 +200,10 @@ def test_results_do_not_depend_on_threads_or_other_resamples(final, response):
     job = make_job(make_pipeline(StandardScaler(), final), X, Y, [response])
     batch = mixed_resamples(X, Y, 0)
     # Leave-one-out, which comes last, never shares a batch with another scheme.
-    engine = fast_engine(job, 3)
-    together = [*engine.run(batch[:-2]), *engine.run(batch[-2:])]
+    engine = fast_engine([job], 3)
+    together = engine.run(batch[:-2])[0] + engine.run(batch[-2:])[0]
     for resample, fit in zip(batch, together, strict=True):
-        (alone,) = fast_engine(job, 1).run([resample])
+        (alone,) = fast_fits(job, 1, [resample])
         np.testing.assert_array_equal(alone.test.responses[response], fit.test.responses[response])
 
 

@@ -119,4 +119,4 @@ def test_weights_in_single_precision_are_left_to_scikit_learn():
     params = {"sample_weight": np.ones(len(y), dtype=np.float32)}
     job = make_job(RandomForestClassifier(2), X, y, RESPONSES, params)
     with pytest.raises(Declined, match="float32"):
-        fast_engine(job, n_jobs=1)
+        fast_engine([job], n_jobs=1)

@@ -92,8 +92,8 @@ def test_leave_one_out_does_no_work_per_resample(model, scale, monkeypatch):
     X, labels = awkward_table(0, "plain")
     model = make_pipeline(StandardScaler(), model) if scale else model
     monkeypatch.delattr(SharedWork, "fit")
-    engine = fast_engine(make_job(model, X, numbers(X, labels), ["predict"]), 1)
-    assert len(list(engine.run(leave_out(range(len(X)), len(X))))) == len(X)
+    engine = fast_engine([make_job(model, X, numbers(X, labels), ["predict"])], 1)
+    assert len(engine.run(leave_out(range(len(X)), len(X)))[0]) == len(X)
 
 
 @pytest.mark.parametrize("model", [LinearRegression(), Ridge(), Lasso(0.1)], ids=str)

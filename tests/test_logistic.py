@@ -4,6 +4,7 @@ from agreement import (
     QUIRKS,
     awkward_table,
     fast_and_refit,
+    fast_fits,
     leave_out,
     logistic,
     make_job,
@@ -19,7 +20,6 @@ from sklearn.preprocessing import MinMaxScaler, RobustScaler, StandardScaler
 from threadpoolctl import threadpool_limits
 
 import tenfold
-from tenfold.engines.choose import fast_engine
 from tenfold.engines.logistic import retrace
 from tenfold.engines.logistic.solver import LogisticSolver
 
@@ -61,7 +61,7 @@ def assert_same_values(model, X, y, batch, params=None, atol=1e-8):
 
 
 def fast_labels(model, X, y, rows, params=None):
-    fits = fast_engine(make_job(model, X, y, ["predict"], params), 2).run(leave_out(rows, len(y)))
+    fits = fast_fits(make_job(model, X, y, ["predict"], params), 2, leave_out(rows, len(y)))
     return np.concatenate([fit.test.responses["predict"] for fit in fits])
 
 
@@ -171,7 +171,7 @@ def test_left_out_labels_on_noise_owe_nothing_to_the_rows_own(tol, retraced):
     labels = fast_labels(model, X, y, rows)
     assert len(retraced) < 300
     job = make_job(model, X, y, ["predict", "decision_function"])
-    fits = fast_engine(job, 2).run(leave_out(rows, 400))
+    fits = fast_fits(job, 2, leave_out(rows, 400))
     np.testing.assert_array_equal(labels, [fit.test.responses["predict"][0] for fit in fits])
     assert np.mean(labels == y) < model.fit(X, y).score(X, y) - 0.05
 
@@ -188,7 +188,7 @@ def test_left_out_labels_under_extreme_penalties_are_those_of_full_descents(C, t
         scaler = RobustScaler() if n_levels else StandardScaler()
         model = make_pipeline(scaler, logistic(C=C, tol=tol, max_iter=300))
         job = make_job(model, X, y, ["predict", "decision_function"])
-        fits = fast_engine(job, 1).run(leave_out(rows, 80))
+        fits = fast_fits(job, 1, leave_out(rows, 80))
         expected = [fit.test.responses["predict"][0] for fit in fits]
         np.testing.assert_array_equal(fast_labels(model, X, y, rows), expected)
 
@@ -252,7 +252,7 @@ def test_a_descent_that_magnifies_small_errors_is_retraced_in_full():
 def test_leave_one_out_does_not_finish_a_fit_that_stops_short():
     X, y = load_breast_cancer(return_X_y=True)
     job = make_job(LogisticRegression(), X, y, ["predict"])
-    assert {fit.engine for fit in fast_engine(job, 1).run(leave_out(range(3), len(y)))} == {"refit"}
+    assert {fit.engine for fit in fast_fits(job, 1, leave_out(range(3), len(y)))} == {"refit"}
 
 
 def test_a_fit_that_stops_short_gets_scikit_learns_number_and_a_note():

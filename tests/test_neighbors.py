@@ -6,6 +6,7 @@ from agreement import (
     QUIRKS,
     awkward_table,
     fast_and_refit,
+    fast_fits,
     leave_out,
     make_job,
     mixed_resamples,
@@ -77,7 +78,7 @@ def bootstraps(X, count):
 
 
 def run(model, X, y, response, batch):
-    fits = list(fast_engine(make_job(model, X, y, [response]), 2).run(batch))
+    fits = fast_fits(make_job(model, X, y, [response]), 2, batch)
     assert {fit.engine for fit in fits} == {"knn"}
     return np.concatenate([fit.test.responses[response] for fit in fits])
 
@@ -123,7 +124,7 @@ def test_ties_go_to_the_earlier_row_of_the_table(seed, shape, n_resamples):
     X = X.astype(float)
     batch = mixed_resamples(X, y, seed)[:n_resamples]
     job = make_job(KNeighborsClassifier(k), X, y, ["predict_proba"])
-    for resample, fit in zip(batch, fast_engine(job, 2).run(batch), strict=True):
+    for resample, fit in zip(batch, fast_fits(job, 2, batch), strict=True):
         train = np.sort(resample.train)
         order = cdist(X[resample.test], X[train], "sqeuclidean").argsort(axis=1, kind="stable")
         expected = np.eye(y.max() + 1)[y[train[order[:, :k]]]].mean(axis=1)
@@ -217,7 +218,7 @@ def test_min_max_scaling_far_from_zero_keeps_scikit_learns_rounding():
     X[:, 0] = 2e7 + 2 * (np.arange(len(X)) % 14)
     job = make_job(make_pipeline(MinMaxScaler(), KNeighborsClassifier()), X, y, ["predict_proba"])
     for batch in (mixed_resamples(X, y, 0), leave_out(range(4), len(X))):
-        assert {fit.engine for fit in fast_engine(job, 1).run(batch)} == {"refit"}
+        assert {fit.engine for fit in fast_fits(job, 1, batch)} == {"refit"}
 
 
 @pytest.mark.parametrize("dtype", [float, int])
@@ -251,7 +252,7 @@ def test_a_far_code_for_missing_values_is_left_to_scikit_learn():
     rng = np.random.default_rng(0)
     X, y = rng.normal(size=(5000, 3)), np.arange(5000) % 2
     X[rng.random(5000) < 0.4, 0] = -999
-    fast_engine(make_job(KNeighborsClassifier(), X, y, ["predict"]), 1)
+    fast_engine([make_job(KNeighborsClassifier(), X, y, ["predict"])], 1)
     X[X == -999] = -999_999
     with pytest.raises(Declined, match="far from the rest"):
-        fast_engine(make_job(KNeighborsClassifier(), X, y, ["predict"]), 1)
+        fast_engine([make_job(KNeighborsClassifier(), X, y, ["predict"])], 1)

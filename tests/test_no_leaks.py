@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from agreement import fast_and_refit, leave_out, make_job
+from agreement import fast_and_refit, fast_fits, leave_out, make_job
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import KFold
 from sklearn.neighbors import KNeighborsClassifier
@@ -13,7 +13,6 @@ from sklearn.tree import DecisionTreeClassifier
 
 import tenfold
 from tenfold.core.dataset import Dataset
-from tenfold.engines.choose import fast_engine
 from tenfold.resampling.batches import resamples
 
 
@@ -28,7 +27,7 @@ def one_hot_noise(n_rows, n_levels):
 def test_leave_one_out_on_noise_with_3000_levels_scores_about_half(model):
     X, y = one_hot_noise(12_000, 3_000)
     batch = leave_out(range(0, 12_000, 20), 12_000)
-    fits = list(fast_engine(make_job(model, X, y, ["predict"]), 2).run(batch))
+    fits = fast_fits(make_job(model, X, y, ["predict"]), 2, batch)
     assert "refit" not in {fit.engine for fit in fits}
     accuracy = np.mean([fit.test.responses["predict"] == y[fit.test.rows] for fit in fits])
     assert accuracy == pytest.approx(0.5, abs=0.06)
@@ -71,7 +70,7 @@ def test_flipping_the_test_labels_changes_no_ranking(model, scale):
         flipped = y.copy()
         flipped[resample.test] ^= 1
         first, second = (
-            next(iter(fast_engine(make_job(model, X, labels, [response]), 1).run([resample])))
+            fast_fits(make_job(model, X, labels, [response]), 1, [resample])[0]
             for labels in (y, flipped)
         )
         assert first.engine != "refit"

@@ -4,6 +4,7 @@ from agreement import (
     QUIRKS,
     awkward_table,
     fast_and_refit,
+    fast_fits,
     leave_out,
     make_job,
     mixed_resamples,
@@ -20,7 +21,6 @@ from sklearn.svm import SVC
 
 import tenfold
 from tenfold.core.dataset import Dataset
-from tenfold.engines.choose import fast_engine
 from tenfold.engines.svm import dual, pairs, workspace
 from tenfold.engines.svm.leave_one_out import LeaveOneOut
 from tenfold.engines.svm.left_out import LeftOutPair, drift_factors, widening
@@ -142,7 +142,7 @@ def test_proven_labels_are_those_of_the_solved_fits(scaler, settings, n_classes)
     proven, solved = (
         [
             fit.test.responses["predict"][0]
-            for fit in fast_engine(make_job(model, X, y, wanted), 1).run(batch)
+            for fit in fast_fits(make_job(model, X, y, wanted), 1, batch)
         ]
         for wanted in (["predict"], RESPONSES)
     )
@@ -208,11 +208,11 @@ def test_a_raw_column_that_keeps_most_rows_apart():
 def test_results_depend_on_neither_threads_nor_the_size_of_buffers(monkeypatch):
     X, y = noisy_table(300, 4, 3)
     job, batch = make_job(SVC(), X, y, RESPONSES), mixed_resamples(X, y, 0)
-    expected = list(fast_engine(job, 1).run(batch))
+    expected = fast_fits(job, 1, batch)
     monkeypatch.setattr(workspace, "CACHE_BYTES", 20_000)
     monkeypatch.setattr(workspace, "_VALUES_PER_THREAD", 100)
     monkeypatch.setattr(pairs, "_MOST_VALUES", 100)
-    for ours, theirs in zip(fast_engine(job, 3).run(batch), expected, strict=True):
+    for ours, theirs in zip(fast_fits(job, 3, batch), expected, strict=True):
         np.testing.assert_equal(ours.test.responses, theirs.test.responses)
 
 
@@ -226,7 +226,7 @@ def test_an_anchor_leaves_no_trace_of_the_test_labels(model):
         flipped = y.copy()
         flipped[resample.test] ^= 1
         first, second = (
-            next(fast_engine(make_job(model, X, labels, RESPONSES), 1).run([resample]))
+            fast_fits(make_job(model, X, labels, RESPONSES), 1, [resample])[0]
             for labels in (y, flipped)
         )
         assert first.engine == "svm"

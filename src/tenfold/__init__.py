@@ -7,6 +7,7 @@ if TYPE_CHECKING:
     from tenfold.core.errors import FitError, InputError
     from tenfold.core.summary import Estimate, Note
     from tenfold.resampling.bootstrap import BootstrapSplit
+    from tenfold.tasks.dropin_search import GridSearchCV
     from tenfold.tasks.dropins import cross_val_predict, cross_val_score, cross_validate
     from tenfold.tasks.results import Comparison, Evaluation
     from tenfold.tasks.verbs import compare, evaluate
@@ -19,6 +20,7 @@ __all__ = [
     "Estimate",
     "Evaluation",
     "FitError",
+    "GridSearchCV",
     "InputError",
     "Note",
     "compare",
@@ -35,6 +37,7 @@ _HOMES = {
     "Estimate": "core.summary",
     "Evaluation": "tasks.results",
     "FitError": "core.errors",
+    "GridSearchCV": "tasks.dropin_search",
     "InputError": "core.errors",
     "Note": "core.summary",
     "compare": "tasks.verbs",

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
@@ -27,12 +27,14 @@ class Request:
 
     `scorers` are called as `scorer(fitted, X, y, weights)`, so only `refit` can serve them. With
     `joins_left_out`, consecutive leave-one-out resamples may come back as one fit of their rows.
+    With `kept_features`, a pipeline that selects features says which it kept.
     """
 
     responses: frozenset[Response]
     scorers: Mapping[str, Callable[..., float]] = field(default_factory=dict)
     on_train: bool = False
     joins_left_out: bool = False
+    kept_features: bool = False
 
 
 @dataclass(slots=True)
@@ -82,6 +84,13 @@ def as_one(parts: Sequence[Predictions], n_classes: int) -> Predictions:
     return Predictions(rows, np.arange(n_classes) if n_classes else None, responses)
 
 
+class Kept(NamedTuple):
+    """The features that a selector was offered, and the places of those that it kept."""
+
+    names: Array
+    places: Ints
+
+
 @dataclass(slots=True)
 class Fit:
     """The outcome of one resample: predictions, or the `error` that prevented them."""
@@ -93,3 +102,4 @@ class Fit:
     error: str | None = None
     warnings: tuple[Warning, ...] = ()
     why_refit: str | None = None
+    kept: Kept | None = None

@@ -8,6 +8,7 @@ from tenfold.core.arrays import Array
 from tenfold.core.dataset import Dataset
 from tenfold.core.predictions import Fit, Predictions, Response
 from tenfold.core.resample import Resample
+from tenfold.engines.work import Tick, ignore
 
 
 class BaselineEngine:
@@ -19,7 +20,12 @@ class BaselineEngine:
         self._whole_table = self._totals(np.arange(data.n_rows))
         self._for_one_row = self._responses(self._whole_table, 1)
 
-    def run(self, batch: Sequence[Resample]) -> Iterator[Fit]:
+    def run(
+        self, batch: Sequence[Resample], which: Sequence[int] | None = None, tick: Tick = ignore
+    ) -> list[list[Fit]]:
+        return [list(self._fits(batch))]
+
+    def _fits(self, batch: Sequence[Resample]) -> Iterator[Fit]:
         for resample in batch:
             if resample.drawn is not None:
                 totals = self._totals(resample.drawn)

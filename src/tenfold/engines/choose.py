@@ -1,12 +1,12 @@
 """The choice between a fast engine and `refit`."""
 
 import os
-from collections.abc import Iterator, Sequence
-from functools import partial
+from collections import defaultdict
+from collections.abc import Hashable, Sequence
+from functools import cache, partial
 from importlib import import_module
-from typing import Any, Protocol
+from typing import Any
 
-import numpy as np
 from joblib import cpu_count, effective_n_jobs
 from scipy import sparse
 from sklearn.base import is_classifier
@@ -21,17 +21,19 @@ from sklearn.linear_model import (
     RidgeClassifier,
 )
 from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
-from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 from sklearn.tree import DecisionTreeClassifier
 
 from tenfold.core.arrays import Floats
-from tenfold.core.predictions import Fit
-from tenfold.core.resample import Resample
 from tenfold.engines.compiling import loading
-from tenfold.engines.refit import Job, RefitEngine
+from tenfold.engines.engine import Group, GroupedEngine
+from tenfold.engines.layout import Layout, lay_out
+from tenfold.engines.parameters import row_weights
+from tenfold.engines.refit import Job
+from tenfold.engines.solver import Solver
 from tenfold.engines.table import Declined, Table, target_and_classes
+from tenfold.engines.work import Finals
 
 # Exact classes only: a subclass may do anything. A family is imported when it is first needed.
 _FAMILIES = {
@@ -50,16 +52,45 @@ _FAMILIES = {
 }
 
 
-class Engine(Protocol):
-    def run(self, batch: Sequence[Resample]) -> Iterator[Fit]:
-        """One fit for each resample, in order."""
+def choose_engine(jobs: Sequence[Job], n_jobs: int | None, is_reused: bool = True) -> GroupedEngine:
+    """For candidates on one table, whose arguments of `fit` are the same where their names are.
+
+    Without `is_reused`, it will be given one resample.
+    """
+    groups: list[Group] = []
+    alike = defaultdict[Hashable, dict[int, Layout]](dict)
+    for candidate, job in enumerate(jobs):
+        try:
+            layout = lay_out(job.model.estimator)
+            family, request = _check(job, layout.final), job.request
+        except Declined as reason:
+            groups.append(Group([candidate], why=str(reason)))
+            continue
+        key = family, layout.sharing, request.responses, request.on_train, *job.model.fit_params
+        alike[key][candidate] = layout
+    for layouts in alike.values():
+        group = Group(list(layouts))
+        try:
+            job, n_threads = jobs[group.candidates[0]], count_threads(n_jobs)
+            _start(group, job, list(layouts.values()), n_threads, is_reused)
+        except Declined as reason:
+            group.why = str(reason)
+        groups.append(group)
+    return GroupedEngine(jobs, groups, n_jobs)
 
 
-def choose_engine(job: Job, n_jobs: int | None) -> Engine:
-    try:
-        return fast_engine(job, n_jobs)
-    except Declined as reason:
-        return RefitEngine(job, n_jobs, why=str(reason))
+def fast_engine(jobs: Sequence[Job], n_jobs: int | None) -> GroupedEngine:
+    """Raises `Declined`, with the reason, where only `refit` can give scikit-learn's numbers."""
+    engine = choose_engine(jobs, n_jobs)
+    if all(group.why is not None for group in engine.groups):
+        raise Declined(engine.groups[0].why)
+    return engine
+
+
+def refit_engine(
+    jobs: Sequence[Job], n_jobs: int | None, why: str = "it was asked for"
+) -> GroupedEngine:
+    return GroupedEngine(jobs, [Group(range(len(jobs)), why=why)], n_jobs)
 
 
 def count_threads(n_jobs: int | None) -> int:
@@ -70,42 +101,58 @@ def count_threads(n_jobs: int | None) -> int:
     return int(limit) if limit.isdecimal() and int(limit) else int(cpu_count())
 
 
-def find_family(estimator: Any) -> tuple[str, str]:
-    """The module and the name of the solver for a model's final step."""
-    if (kind := type(_unpack(estimator)[2])) not in _FAMILIES:
-        raise Declined(f"there is no fast engine for {kind.__name__}")
-    return _FAMILIES[kind]
+def has_family(estimator: Any) -> bool:
+    """Whether a fast engine might cover this model, at no cost in imports."""
+    return type(lay_out(estimator).final) in _FAMILIES
 
 
-def fast_engine(job: Job, n_jobs: int | None) -> Engine:
-    """Raises `Declined`, with the reason, where only `refit` can give scikit-learn's numbers."""
-    steps, final_prefix, final = _unpack(job.model.estimator)
-    module, solver_name = find_family(job.model.estimator)
-    data, request = job.data, job.request
-    if data.target is None or (data.classes is not None) != is_classifier(final):
-        raise Declined(f"y is not one column of the values that {type(final).__name__} predicts")
+@cache
+def _family(kind: type) -> type[Solver]:
+    module, name = _FAMILIES[kind]
+    # Numba takes a while to import, and only this path needs it.
+    with loading.timing():
+        return getattr(import_module(f"tenfold.engines.{module}"), name)
+
+
+def _check(job: Job, final: Any) -> type[Solver]:
+    data, request, kind, name = job.data, job.request, final.__class__, type(final).__name__
+    if kind not in _FAMILIES:
+        raise Declined(f"there is no fast engine for {name}")
+    if data.target is None or (data.classes is not None) != _classifies(kind):
+        raise Declined(f"y is not one column of the values that {name} predicts")
     if sparse.issparse(data.X):
         raise Declined("X is sparse")
     if request.scorers:
         raise Declined(f"the scorer {next(iter(request.scorers))!r} needs the fitted estimator")
+    family = _family(kind)
+    family.check(final)
+    if missing := request.responses - family.responses:
+        raise Declined(f"{name} has no {min(missing)}")
+    return family
 
-    # Numba takes a while to import, and only this path needs it.
+
+@cache
+def _classifies(kind: type) -> bool:
+    return bool(is_classifier(kind()))
+
+
+def _start(
+    group: Group, job: Job, layouts: Sequence[Layout], n_threads: int, is_reused: bool
+) -> None:
+    """Give the group its way of fitting. `job` is any one of its candidates'."""
     with loading.timing():
         from tenfold.engines.after_transformers import fit_after_transformers
-        from tenfold.engines.fast import FastEngine, Work
+        from tenfold.engines.folds import Folds
         from tenfold.engines.refilled import RefilledWork
+        from tenfold.engines.selection.work import SelectingWork
         from tenfold.engines.shared_work import SharedWork
         from tenfold.engines.stage import Stage
 
-        family = getattr(import_module(f"tenfold.engines.{module}"), solver_name)
-    family.check(final)
-    if missing := request.responses - family.responses:
-        raise Declined(f"{type(final).__name__} has no {min(missing)}")
-
-    params = dict(job.model.fit_params)
-    family.check_weights(params.get(f"{final_prefix}sample_weight"))
-    weights = _pop_weights(params, final_prefix, data.n_rows) if family.takes_weights else None
-    if unknown := [name for name in params if name.startswith(final_prefix)]:
+    (steps, selector, n_leading, prefix, final), data = layouts[0], job.data
+    family, params = _family(final.__class__), dict(job.model.fit_params)
+    family.check_weights(params.get(f"{prefix}sample_weight"))
+    weights = _pop_weights(params, prefix, data.n_rows) if family.takes_weights else None
+    if unknown := [name for name in params if name.startswith(prefix)]:
         raise Declined(f"fit is given {unknown[0]}")
     try:
         scaler_weights = None
@@ -114,36 +161,24 @@ def fast_engine(job: Job, n_jobs: int | None) -> Engine:
         if params:
             raise Declined(f"fit is given {min(params)}")
         stage = Stage([step for _, step in steps], data.X, scaler_weights)
+        if selector is not None and stage.has_missing:
+            raise Declined("X has missing values")
     except Declined:
-        if not steps:
+        if not (steps and n_leading and is_reused):
             raise
-        return RefitEngine(job, n_jobs, fit_one=partial(fit_after_transformers, family))
-    (target, classes), n_threads = target_and_classes(data), count_threads(n_jobs)
+        start = partial(choose_engine, n_jobs=1, is_reused=False)
+        group.fit_all = partial(fit_after_transformers, start, n_leading)
+        return
 
-    def start(stage: Stage, n_threads: int = 1) -> SharedWork:
-        table = Table(stage.matrix, stage.single, target, classes)
-        return SharedWork(family, final, stage, table, weights, request, n_threads)
-
-    work: Work = RefilledWork(stage, start) if stage.needs_filling else start(stage, n_threads)
-    return FastEngine(work, partial(family.draw_seed, final), job, n_threads, n_jobs)
-
-
-def _unpack(estimator: Any) -> tuple[list[tuple[str, Any]], str, Any]:
-    """The transformers, the prefix of the final estimator's fit arguments, and that estimator."""
-    if type(estimator) is not Pipeline or estimator.verbose or not estimator.steps:
-        return [], "", estimator
-    if len(dict(estimator.steps)) < len(estimator.steps):
-        raise Declined("the pipeline's steps share a name")
-    *steps, (final_name, final) = estimator.steps
-    active = [(name, step) for name, step in steps if step not in (None, "passthrough")]
-    return active, f"{final_name}__", final
+    finals = Finals(family, [layout.final for layout in layouts], weights, job.request)
+    folds = Folds(finals, stage, Table(stage.matrix, stage.single, *target_and_classes(data)))
+    if selector is not None:
+        group.work = SelectingWork(folds, job, layouts, n_threads, is_reused)
+    elif stage.needs_filling:
+        group.work = RefilledWork(folds, n_threads)
+    else:
+        group.work = SharedWork(folds, n_threads, is_reused)
 
 
 def _pop_weights(params: dict[str, Any], prefix: str, n_rows: int) -> Floats | None:
-    if (given := params.pop(f"{prefix}sample_weight", None)) is None:
-        return None
-    weights = np.asarray(given)
-    is_per_row = weights.shape == (n_rows,) and weights.dtype.kind in "biuf"
-    if not (is_per_row and np.isfinite(weights).all() and weights.min() >= 0):
-        raise Declined("sample_weight is not one finite, non-negative number for each row")
-    return np.array(weights, dtype=np.float64)
+    return row_weights(params.pop(f"{prefix}sample_weight", None), n_rows)

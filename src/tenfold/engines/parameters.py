@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from tenfold.core.arrays import Floats
 from tenfold.engines.table import Declined
 
 Check = Callable[[Any], bool]
@@ -21,8 +22,22 @@ def check_parameters(estimator: Any, supported: Mapping[str, Check]) -> None:
         is_default = type(value) is type(usual) and value == usual
         if not (is_default or (parameter in supported and supported[parameter](value))):
             raise Declined(f"no fast engine covers {name}({parameter}={value!r})")
-    if any("callback" in attribute and value for attribute, value in vars(estimator).items()):
+    if has_callbacks(estimator):
         raise Declined(f"the {name} has callbacks")
+
+
+def has_callbacks(estimator: Any) -> bool:
+    return any("callback" in attribute and value for attribute, value in vars(estimator).items())
+
+
+def row_weights(given: Any, n_rows: int) -> Floats | None:
+    if given is None:
+        return None
+    weights = np.asarray(given)
+    is_per_row = weights.shape == (n_rows,) and weights.dtype.kind in "biuf"
+    if not (is_per_row and np.isfinite(weights).all() and weights.min() >= 0):
+        raise Declined("sample_weight is not one finite, non-negative number for each row")
+    return np.array(weights, dtype=np.float64)
 
 
 @cache

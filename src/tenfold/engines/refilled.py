@@ -1,20 +1,30 @@
 """A table whose gaps are filled anew for each resample. Only its encoding can be shared."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
-from tenfold.core.predictions import Fit
 from tenfold.core.resample import Resample
+from tenfold.engines.folds import Folds
 from tenfold.engines.shared_work import SharedWork
-from tenfold.engines.stage import Stage
+from tenfold.engines.table import Declined
+from tenfold.engines.threads import map_threads
+from tenfold.engines.work import Outcome, Outcomes
 
 
 class RefilledWork:
-    def __init__(self, stage: Stage, start: Callable[[Stage], SharedWork]) -> None:
-        self._stage = stage
-        self._start = start
+    def __init__(self, folds: Folds, n_threads: int) -> None:
+        self._folds = folds
+        self._n_threads = n_threads
 
-    def fit_in_blocks(self, batch: Sequence[Resample]) -> Sequence[Fit | Resample]:
-        return batch
+    def run(self, batch: Sequence[Resample], which: Sequence[int]) -> Outcomes:
+        seeds = [self._folds.finals.draw_seeds(which) for _ in batch]
 
-    def fit(self, resample: Resample, seed: int) -> Fit:
-        return self._start(self._stage.filled(resample.train)).fit(resample, seed)
+        def fit(place: int) -> list[Outcome]:
+            resample, folds = batch[place], self._folds
+            try:
+                work = SharedWork(folds.behind(folds.stage.filled(resample.train)))
+                fits = work.fit(resample, which, seeds[place])
+            except Declined as reason:
+                fits = [reason.with_traceback(None)] * len(which)
+            return [(candidate, place, fit) for candidate, fit in zip(which, fits, strict=True)]
+
+        return map_threads(fit, range(len(batch)), self._n_threads)

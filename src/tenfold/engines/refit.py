@@ -1,31 +1,20 @@
 """The reference engine: clone, fit on the training rows, predict. It takes any estimator."""
 
-import warnings
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
-from multiprocessing import active_children
-from time import perf_counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
-from joblib import cpu_count, effective_n_jobs
 from sklearn.base import clone
 from sklearn.utils import get_tags
-from sklearn.utils.parallel import Parallel, delayed
 
 from tenfold.core.arrays import Array, Ints, count_rows, take_rows
 from tenfold.core.dataset import Dataset
 from tenfold.core.errors import one_line
 from tenfold.core.predictions import Fit, Model, Predictions, Request
 from tenfold.core.resample import Resample
+from tenfold.engines.feature_names import kept_by
 from tenfold.engines.inner_splits import guard, guardable_parts
-
-# Worker processes take about this long to start, so a shorter job is quicker without them.
-_PROCESS_START_SECONDS = 1.5
-# Past this size a trial fit would cost more than it could save.
-_MOST_CELLS_TRIED = 200_000
-# Of both limits, when an earlier call has left the workers running.
-_SHARE_IF_RUNNING = 0.2
 
 
 @dataclass(frozen=True)
@@ -54,12 +43,24 @@ class Job:
         return estimator
 
     def training_set(self, rows: Ints) -> tuple[Any, Any, dict[str, Any]]:
-        """X, y and the arguments of `fit`. An argument with a value per row follows its rows."""
-        params = {
+        """X, y and the arguments of `fit`."""
+        return self.features(rows, rows), take_rows(self.data.y, rows), self.params(rows)
+
+    def params(self, rows: Ints) -> dict[str, Any]:
+        """An argument with a value per row follows its rows."""
+        return {
             name: take_rows(value, rows) if _is_per_row(value, self.data.n_rows) else value
             for name, value in self.model.fit_params.items()
         }
-        return self.features(rows, rows), take_rows(self.data.y, rows), params
+
+    def fit_head(self, n_steps: int, train: Ints) -> tuple[Any, Any]:
+        """A pipeline's first steps, fitted on these rows; and what they make of those rows."""
+        pipeline = self.unfitted(train)
+        X, y, params = self.training_set(train)
+        later = dict(pipeline.steps[n_steps:])
+        own = {name: v for name, v in params.items() if name.partition("__")[0] not in later}
+        head = pipeline[:n_steps]
+        return head, head.fit_transform(X, y, **own)
 
     def features(self, rows: Ints, train: Ints) -> Any:
         X = take_rows(self.data.X, rows)
@@ -87,8 +88,8 @@ class Job:
         return scores
 
 
-def refit_one(job: Job, resample: Resample) -> Fit:
-    train = resample.train
+def refit(jobs: Sequence[Job], resample: Resample) -> list[Fit]:
+    (job,), train = jobs, resample.train
     X, y, params = job.training_set(train)
     fitted = job.unfitted(train)
     fitted.fit(X, y, **params)
@@ -96,86 +97,8 @@ def refit_one(job: Job, resample: Resample) -> Fit:
     on_train = (
         job.predict(fitted, job.features(train, train), train) if job.request.on_train else None
     )
-    return Fit("refit", 0.0, test, on_train)
-
-
-class RefitEngine:
-    """Runs `fit_one` on each resample, in worker processes when the job is long enough."""
-
-    def __init__(
-        self,
-        job: Job,
-        n_jobs: int | None,
-        why: str | None = None,
-        fit_one: Callable[[Job, Resample], Fit] = refit_one,
-    ) -> None:
-        self.why = why
-        self._job = job
-        self._n_jobs = n_jobs
-        self._fit_one = fit_one
-        self._seconds_here = 0.0
-        self._fits_here = 0
-
-    def run(self, batch: Sequence[Resample]) -> Iterator[Fit]:
-        done = 0
-        while done < len(batch) and self._quicker_here(len(batch) - done):
-            fit = _guarded(self._fit_one, self._job, batch[done], self.why)
-            self._seconds_here += fit.seconds
-            self._fits_here += 1
-            done += 1
-            yield fit
-        if done < len(batch):
-            # joblib caps BLAS and OpenMP threads in its workers, but not an estimator's own.
-            job = _with_threads(self._job, cpu_count() // effective_n_jobs(self._n_jobs))
-            yield from Parallel(self._n_jobs, return_as="generator")(
-                delayed(_guarded)(self._fit_one, job, resample, self.why)
-                for resample in batch[done:]
-            )
-
-    def _quicker_here(self, remaining: int) -> bool:
-        if effective_n_jobs(self._n_jobs) == 1:
-            return True
-        are_running = any(child.name.startswith("LokyProcess") for child in active_children())
-        share = _SHARE_IF_RUNNING if are_running else 1
-        if not self._fits_here:
-            X = self._job.data.X
-            n_cells = np.prod(getattr(X, "shape", len(X) if isinstance(X, list) else 0))
-            return bool(n_cells <= share * _MOST_CELLS_TRIED)
-        projected = self._seconds_here * (1 + remaining / self._fits_here)
-        return projected < share * _PROCESS_START_SECONDS
-
-
-def _guarded(
-    fit_one: Callable[[Job, Resample], Fit], job: Job, resample: Resample, why: str | None
-) -> Fit:
-    """Errors and warnings come back as data, so that one model cannot stop the others."""
-    started = perf_counter()
-    with warnings.catch_warnings(record=True) as caught:
-        warnings.simplefilter("always")
-        try:
-            fit = fit_one(job, resample)
-        except Exception as error:
-            fit = Fit("refit", 0.0, error=one_line(error))
-    return replace(
-        fit,
-        seconds=perf_counter() - started,
-        warnings=tuple(w.message for w in caught if isinstance(w.message, Warning)),
-        why_refit=fit.why_refit or (why if fit.engine == "refit" else None),
-    )
-
-
-def _with_threads(job: Job, n_threads: int) -> Job:
-    estimator = job.model.estimator
-    greedy = {
-        name: max(1, n_threads)
-        for name, value in estimator.get_params().items()
-        if name.rpartition("__")[2] == "n_jobs"
-        and isinstance(value, int)
-        and not 0 <= value <= n_threads
-    }
-    if not greedy:
-        return job
-    return replace(job, model=replace(job.model, estimator=clone(estimator).set_params(**greedy)))
+    kept = kept_by(fitted) if job.request.kept_features else None
+    return [Fit("refit", 0.0, test, on_train, kept=kept)]
 
 
 def _respond(fitted: Any, response: str, X: Any) -> Array:

@@ -31,6 +31,9 @@ class Solver(ABC):
     takes_missing: ClassVar[bool] = False
     # Where this is set, `solve_left_out` is given up to so many rows at a time.
     left_out_at_once: ClassVar[int] = 0
+    # The family's own `Path` and `Prefixes`, as "module:name". One plain model needs neither.
+    path: ClassVar[str | None] = None
+    prefixes: ClassVar[str | None] = None
 
     def __init__(
         self, estimator: Any, table: Table, wanted: frozenset[Response], n_threads: int

@@ -76,6 +76,21 @@ class Stage:
         stage._start_scalers()
         return stage
 
+    def narrowed(self, columns: Ints) -> "Stage":
+        """With only these columns, in rising order, for resamples that have every one of them."""
+        stage = copy.copy(self)
+        stage.matrix = self.matrix.take(columns, axis=1)
+        stage._levels, stage._scaled = _Levels(stage.matrix, []), []
+        for step, span in self._scaled:
+            first, end = columns.searchsorted(span.indices(self.matrix.shape[1])[:2]).tolist()
+            stage._scaled += [(step, slice(first, end))] if end > first else []
+        stage._start_scalers()
+        return stage
+
+    def present(self, counts: Ints) -> Mask:
+        """The columns that an encoder would make from rows with these counts."""
+        return self._levels.kept(counts)
+
     def _start_scalers(self) -> None:
         if self.has_missing and self._scaled:
             raise Declined("X has missing values")
@@ -88,7 +103,7 @@ class Stage:
 
     def learn(self, counts: Ints) -> Columns | None:
         """The preprocessing fitted on rows with these counts, or None if it changes nothing."""
-        kept = self._levels.kept(counts)
+        kept = self.present(counts)
         if not self._scalers and kept.all():
             return None
         terms = unchanged(len(kept))

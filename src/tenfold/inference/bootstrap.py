@@ -131,7 +131,7 @@ class Optimism(Bootstrap):
         rows = np.arange(self.plan.data.n_rows)
         return [Resample(len(rows), rows, resample.train) for resample in batch]
 
-    def record(self, ledger: Ledger, batch: Sequence[Resample], fits: Sequence[Fit]) -> None:
+    def record(self, batch: Sequence[Resample], ledger: Ledger, fits: Sequence[Fit]) -> None:
         pairs = list(zip(batch, fits, strict=True))
         ledger.hold_out([fit.test and fit.test.part(resample.test) for resample, fit in pairs])
         ledger.series["all"].add([fit.test for fit in fits])

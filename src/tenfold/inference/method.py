@@ -38,7 +38,7 @@ class Method:
         """What to fit for these resamples of the plan. Called once for each batch."""
         return batch
 
-    def record(self, ledger: Ledger, batch: Sequence[Resample], fits: Sequence[Fit]) -> None:
+    def record(self, batch: Sequence[Resample], ledger: Ledger, fits: Sequence[Fit]) -> None:
         ledger.hold_out([fit.test for fit in fits])
 
     @property

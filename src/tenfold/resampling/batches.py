@@ -1,7 +1,7 @@
 """Any splitter, as checked resamples in batches of bounded size."""
 
 from collections.abc import Iterator
-from itertools import islice
+from itertools import chain, islice
 from typing import Any
 
 import numpy as np
@@ -16,6 +16,7 @@ from tenfold.resampling.bootstrap import BootstrapSplit
 _NUMBERS_PER_BATCH = 16_000_000
 _MOST_PER_BATCH = 1024
 _MOST_SINGLE_ROWS = 4096
+_MOST_FITS = 200_000
 
 
 def resamples(splitter: Any, data: Dataset, groups: Any = None) -> Iterator[Resample]:
@@ -33,30 +34,41 @@ def resamples(splitter: Any, data: Dataset, groups: Any = None) -> Iterator[Resa
 
 
 def batches(
-    stream: Iterator[Resample], data: Dataset, n_workers: int, single_rows: bool = False
+    stream: Iterator[Resample],
+    data: Dataset,
+    n_workers: int,
+    single_rows: bool = False,
+    n_candidates: int = 1,
 ) -> Iterator[list[Resample]]:
     """Cut the stream into batches that give every worker the same number of resamples.
 
-    `single_rows` says that each resample stores, and is asked to predict, only one row.
+    `single_rows` says that each resample stores, and is asked to predict, only one row. The
+    predictions of `n_candidates` are held at once.
     """
+    if (first := next(stream, None)) is None:
+        return
     # Each row brings an index, and perhaps a probability for each class.
-    size = min(_MOST_PER_BATCH, _NUMBERS_PER_BATCH // (data.n_rows * (2 + data.n_classes)))
+    n_rows = max(data.n_rows, n_candidates * len(first.test))
+    size = min(_MOST_PER_BATCH, _MOST_FITS // n_candidates)
+    size = min(size, _NUMBERS_PER_BATCH // (n_rows * (2 + data.n_classes)))
     size = max(2, size // n_workers) * n_workers
     if single_rows:
-        size = _single_rows_per_batch(data)
+        size = _single_rows_per_batch(data, n_candidates)
+    stream = chain([first], stream)
     while batch := list(islice(stream, size)):
         yield batch
 
 
-def left_out_batches(data: Dataset) -> Iterator[EachLeftOut]:
+def left_out_batches(data: Dataset, n_candidates: int = 1) -> Iterator[EachLeftOut]:
     """All of leave-one-out, for a caller that need not look at each resample."""
-    size = _single_rows_per_batch(data)
+    size = _single_rows_per_batch(data, n_candidates)
     for first in range(0, data.n_rows, size):
         yield EachLeftOut(data.n_rows, np.arange(first, min(first + size, data.n_rows)))
 
 
-def _single_rows_per_batch(data: Dataset) -> int:
-    return min(_MOST_SINGLE_ROWS, _NUMBERS_PER_BATCH // (2 + data.n_classes))
+def _single_rows_per_batch(data: Dataset, n_candidates: int) -> int:
+    n_fits = min(_MOST_FITS, _NUMBERS_PER_BATCH // (2 + data.n_classes))
+    return max(1, min(_MOST_SINGLE_ROWS, n_fits // n_candidates))
 
 
 def _rows(side: str, given: Any, n_rows: int) -> Ints:

@@ -65,8 +65,8 @@ class Plan:
             return self._splitter.n_drawn(n_rows) == n_rows
         return self._repeats_rows and set(self.n_train) == {n_rows}
 
-    def batches(self, n_workers: int) -> Iterator[list[Resample]]:
-        remaining = batches(self._stream, self.data, n_workers, self.leaves_one_out)
+    def batches(self, n_workers: int, n_candidates: int = 1) -> Iterator[list[Resample]]:
+        remaining = batches(self._stream, self.data, n_workers, self.leaves_one_out, n_candidates)
         while batch := _next(remaining):
             yield batch
 

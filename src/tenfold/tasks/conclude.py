@@ -18,15 +18,17 @@ from tenfold.screening.screen import screen
 from tenfold.tasks import notes, pooling, wording
 from tenfold.tasks.duplicates import about_duplicates, duplicate_gains
 from tenfold.tasks.results import Comparison, Evaluation
-from tenfold.tasks.run import Run
+from tenfold.tasks.run import Run, Team
 
 # For each run, the evidence on each metric that it has a score for.
 _Found = Mapping[Run, Mapping[str, tuple[Evidence, Estimate]]]
 
 
 def conclude(
-    heading: Summary, runs: Sequence[Run], baseline: Run | None, method: Method
+    heading: Summary, teams: Sequence[Team], baseline: Run | None, method: Method
 ) -> Comparison:
+    team_of = {run: team for team in teams for run in team.runs}
+    runs = list(team_of)
     plan, metrics, scoring = method.plan, heading.metrics, runs[0].scoring
     design, data = Design.of(plan, method.name, heading.level), plan.data
     pooled = [m for m in metrics if pooling.must_pool(m, scoring.builtin.get(m), baseline, design)]
@@ -45,7 +47,7 @@ def conclude(
     if baseline is not None:
         heading = replace(heading, baseline=reader.line(baseline, found))
 
-    gains = duplicate_gains(runs, plan, ranked_by, heading.level)
+    gains = duplicate_gains(team_of, plan, ranked_by, heading.level)
     shared_notes = [
         *screen(data, data.groups is not None, data.times is not None),
         *notes.about_dates(plan),

@@ -1,6 +1,11 @@
 """The drop-ins' scores, which must be scikit-learn's in every corner, warnings included."""
 
+import warnings
+from collections import defaultdict
 from collections.abc import Sequence
+from dataclasses import replace
+from itertools import chain
+from time import perf_counter
 from typing import Any
 
 import numpy as np
@@ -8,7 +13,7 @@ from sklearn.metrics import get_scorer, get_scorer_names
 
 from tenfold.core.arrays import Array, Floats, Mask
 from tenfold.core.dataset import Dataset
-from tenfold.core.predictions import Predictions
+from tenfold.core.predictions import Fit, Predictions
 from tenfold.engines.table import Declined
 from tenfold.metrics.batch import Batch
 from tenfold.metrics.builtin import METRICS
@@ -17,9 +22,71 @@ from tenfold.metrics.scorers import offered_by
 from tenfold.metrics.scoring import Scoring
 
 _SCORER_NAMES = frozenset(get_scorer_names())
+# Enough to spread the cost of a call, and few enough to stay in the cache.
+_ROWS_SCORED_AT_ONCE = 32_768
 
 
-def exact_scoring(scoring: Any, estimator: Any, data: Dataset) -> Scoring:
+class Examiner:
+    """Scores candidates as `cross_validate` does. `requests` says what each must be asked for."""
+
+    def __init__(
+        self,
+        candidates: Sequence[Any],
+        scoring: Any,
+        data: Dataset,
+        on_train: bool = False,
+        leaves_one_out: bool = False,
+    ) -> None:
+        self._sides = ["test", "train"] if on_train else ["test"]
+        self._by_row = leaves_one_out and not on_train
+        offers = [tuple(offered_by(candidate)) for candidate in candidates]
+        self._scorers = {own: _exact_scoring(scoring, own, data) for own in dict.fromkeys(offers)}
+        self._members = {
+            own: [at for at, offer in enumerate(offers) if offer == own] for own in self._scorers
+        }
+        requests = {
+            own: replace(scorers.request, on_train=on_train, joins_left_out=self._by_row)
+            for own, scorers in self._scorers.items()
+        }
+        self.requests = [requests[offer] for offer in offers]
+
+    def columns(self, fits: Sequence[Sequence[Fit]], n_resamples: int) -> dict[str, Floats]:
+        """From each candidate's fits on one batch, arrays by candidate and resample."""
+        started, shape = perf_counter(), (len(fits), n_resamples)
+        found = defaultdict[str, Floats](lambda: np.empty(shape))
+        for offer, scorers in self._scorers.items():
+            members = self._members[offer]
+            for side in self._sides:
+                n_rows = sum(len(getattr(fit, side).rows) for fit in fits[members[0]])
+                step = max(1, _ROWS_SCORED_AT_ONCE // n_rows)
+                for first in range(0, len(members), step):
+                    some = members[first : first + step]
+                    parts = [getattr(fit, side) for at in some for fit in fits[at]]
+                    for name, values in _exact_scores(scorers, parts, self._by_row).items():
+                        found[f"{side}_{name}"][some] = values.reshape(len(some), -1)
+        every = list(chain.from_iterable(fits))
+        sizes = [len(fit.test.rows) if self._by_row and fit.test else 1 for fit in every]
+        names = next(iter(self._scorers.values())).names
+        return {
+            "fit_time": np.divide([fit.seconds for fit in every], sizes)
+            .repeat(sizes)
+            .reshape(shape),
+            "score_time": np.full(shape, (perf_counter() - started) / (len(fits) * n_resamples)),
+            **{f"{side}_{n}": found[f"{side}_{n}"] for n in names for side in self._sides},
+        }
+
+
+def all_succeeded(fits: list[list[Fit]]) -> list[list[Fit]]:
+    """Gives the fits' warnings, and leaves a failure for scikit-learn to report in its own way."""
+    for fit in chain.from_iterable(fits):
+        if fit.error is not None:
+            raise Declined
+        for warning in fit.warnings:
+            warnings.warn(warning, stacklevel=1)
+    return fits
+
+
+def _exact_scoring(scoring: Any, offered: Sequence[str], data: Dataset) -> Scoring:
     """The scorers under scikit-learn's names for them. Anything irregular is declined."""
     if isinstance(scoring, list | tuple):
         if not all(isinstance(name, str) for name in scoring) or len({*scoring}) < len(scoring):
@@ -35,13 +102,15 @@ def exact_scoring(scoring: Any, estimator: Any, data: Dataset) -> Scoring:
         if not (isinstance(name, str) and is_scorer):
             raise Declined
         chosen[name] = scorer if _built_in_agrees(scorer, data.classes) else get_scorer(scorer)
-    scorers = Scoring(chosen, offered_by(estimator), data, positive=1)
+    scorers = Scoring(chosen, offered, data, positive=1)
     if not scorers.names or scorers.failures:
         raise Declined
     return scorers
 
 
-def exact_scores(scorers: Scoring, parts: Sequence[Predictions], by_row: bool) -> dict[str, Floats]:
+def _exact_scores(
+    scorers: Scoring, parts: Sequence[Predictions], by_row: bool
+) -> dict[str, Floats]:
     """Where a score is undefined or a class is absent, scikit-learn's own scorer decides."""
     batch = Batch(parts, scorers.data, scorers.positive, by_row)
     scores = {}

@@ -5,9 +5,6 @@ fit or a scorer raises, goes to scikit-learn's own function, so its errors and w
 """
 
 from collections.abc import Mapping
-from dataclasses import replace
-from numbers import Real
-from time import perf_counter
 from typing import Any, cast
 
 import numpy as np
@@ -19,8 +16,7 @@ from tenfold.core.predictions import Request, Response
 from tenfold.core.resample import Resample
 from tenfold.engines.table import Declined
 from tenfold.metrics.scorers import offered_by
-from tenfold.tasks.dropin_call import Call
-from tenfold.tasks.dropin_scores import exact_scores, exact_scoring
+from tenfold.tasks.dropin_call import Call, is_error_score
 
 
 def cross_validate(
@@ -44,7 +40,7 @@ def cross_validate(
     call = Call(estimator, X, y, groups, cv, n_jobs, verbose, params, pre_dispatch)
 
     def fast() -> dict[str, Any]:
-        if return_estimator or not _is_error_score(error_score):
+        if return_estimator or not is_error_score(error_score):
             raise Declined
         return _validate_fast(call, scoring, return_train_score, return_indices)
 
@@ -77,7 +73,7 @@ def cross_val_score(
     call = Call(estimator, X, y, groups, cv, n_jobs, verbose, params, pre_dispatch)
 
     def fast() -> Floats:
-        if isinstance(scoring, list | tuple | set | dict) or not _is_error_score(error_score):
+        if isinstance(scoring, list | tuple | set | dict) or not is_error_score(error_score):
             raise Declined
         return _validate_fast(call, scoring)["test_score"]
 
@@ -104,34 +100,12 @@ def cross_val_predict(
     )
 
 
-def _is_error_score(value: Any) -> bool:
-    return isinstance(value, Real) or (isinstance(value, str) and value == "raise")
-
-
 def _validate_fast(
     call: Call, scoring: Any, on_train: bool = False, return_indices: bool = False
 ) -> dict[str, Any]:
-    data = call.dataset()
-    scorers = exact_scoring(scoring, call.estimator, data)
-    sides = ["test", "train"] if on_train else ["test"]
-    columns: dict[str, list[Floats]] = {"fit_time": [], "score_time": []}
-    columns |= {f"{side}_{name}": [] for name in scorers.names for side in sides}
     kept: list[Resample] = []
-    by_row = call.leaves_one_out and not on_train
-    request = replace(scorers.request, on_train=bool(on_train), joins_left_out=by_row)
-    for batch, fits in call.fits(data, request):
-        started = perf_counter()
-        for side in sides:
-            parts = [getattr(fit, side) for fit in fits]
-            for name, values in exact_scores(scorers, parts, by_row).items():
-                columns[f"{side}_{name}"].append(values)
-        sizes = [len(part.rows) if by_row else 1 for part in parts]
-        columns["fit_time"].append(np.divide([fit.seconds for fit in fits], sizes).repeat(sizes))
-        columns["score_time"].append(np.full(len(batch), (perf_counter() - started) / len(batch)))
-        kept += batch if return_indices else []
-    if not columns["fit_time"]:
-        raise Declined
-    results: dict[str, Any] = {name: np.concatenate(values) for name, values in columns.items()}
+    columns = call.scores(call.dataset(), scoring, bool(on_train), kept if return_indices else None)
+    results: dict[str, Any] = {name: values[0] for name, values in columns.items()}
     if return_indices:
         indices = {side: tuple(getattr(one, side) for one in kept) for side in ("train", "test")}
         times = {name: results[name] for name in ("fit_time", "score_time")}
@@ -154,7 +128,7 @@ def _predict_fast(call: Call, method: Any) -> Array:
     parts = []
     n_tested = 0
     request = Request(frozenset([response]), joins_left_out=call.leaves_one_out)
-    for _, fits in call.fits(data, request, fitted_on):
+    for _, (fits,) in call.fits(data, [request], fitted_on):
         for part in (fit.test for fit in fits):
             assert part is not None
             n_tested += len(part.rows)

@@ -19,7 +19,7 @@ from tenfold.inference.ledger import Ledger
 from tenfold.inference.method import Method
 from tenfold.resampling.plan import Plan
 from tenfold.screening.twins import twin_codes
-from tenfold.tasks.run import Run
+from tenfold.tasks.run import Run, Team
 
 _LEAST_SHARE_REPEATED = 0.01
 # Copies agree on the target. Rows that only happen to have the same features often do not.
@@ -34,9 +34,11 @@ class Gains(NamedTuple):
     scores: Mapping[str, tuple[float, float]]
 
 
-def duplicate_gains(runs: Sequence[Run], plan: Plan, metric: str | None, level: float) -> Gains:
+def duplicate_gains(
+    teams: Mapping[Run, Team], plan: Plan, metric: str | None, level: float
+) -> Gains:
     data = plan.data
-    runs = [run for run in runs if metric and run.error is None and run.scoring.metric(metric)]
+    runs = [run for run in teams if metric and run.error is None and run.scoring.metric(metric)]
     is_structured = data.groups is not None or plan.kind == "forward"
     if metric is None or not runs or is_structured or (twins := _copies(data)) is None:
         return Gains(0, {})
@@ -53,7 +55,7 @@ def duplicate_gains(runs: Sequence[Run], plan: Plan, metric: str | None, level: 
 
     def evidence(run: Run, resamples: Sequence[Resample]) -> Evidence:
         ledger = Ledger(run.scoring.only(metric, weighted), probe, [metric])
-        ledger.hold_out([fit.test for fit in run.fits(resamples)])
+        ledger.hold_out([fit.test for fit in teams[run].fits(run, resamples)])
         # With a failed fit, the two sides would not be on the same rows.
         return gather(ledger, metric, design, ledger.fitted & ledger.fitted.all(), None)
 

@@ -14,32 +14,34 @@ from tenfold.core.errors import InputError
 from tenfold.core.predictions import Fit, Model, Request, Response
 from tenfold.core.resample import Resample
 from tenfold.engines.baseline import BaselineEngine
-from tenfold.engines.choose import Engine, choose_engine, count_threads
+from tenfold.engines.choose import choose_engine, count_threads, refit_engine
 from tenfold.engines.compiling import working_time
-from tenfold.engines.refit import Job, RefitEngine
+from tenfold.engines.engine import Engine
+from tenfold.engines.refit import Job
+from tenfold.engines.table import Declined
 from tenfold.inference.ledger import Ledger
 from tenfold.inference.method import Method
 from tenfold.metrics.builtin import CALIBRATION
 from tenfold.metrics.scorers import offered_by
 from tenfold.metrics.scoring import Scoring
 from tenfold.resampling.batches import batches
+from tenfold.tasks.nested_search import SearchEngine, is_search
 
 Progress = Callable[[str, int, int | None], None]
+Record = Callable[[Ledger, Sequence[Fit]], None]
+
+_LEAST_SECONDS = 1e-9
 
 
 class Run:
-    """One model's engine and ledger, and what befell its fits."""
+    """One model's ledger, and what befell its fits. `job` is None for the baseline."""
 
     def __init__(
-        self,
-        name: str,
-        estimator: Any,
-        start: Callable[[], Engine],
-        ledger: Ledger,
-        threshold: float | None,
+        self, name: str, estimator: Any, job: Job | None, ledger: Ledger, threshold: float | None
     ) -> None:
         self.name = name
         self.estimator = estimator
+        self.job = job
         self.ledger = ledger
         self.scoring = ledger.scoring
         self.seconds = 0.0
@@ -49,7 +51,6 @@ class Run:
         # For each kind of warning, how many fits gave it, and the first line of the first one.
         self.warning_counts = Counter[type[Warning]]()
         self.warning_texts: dict[type[Warning], str] = {}
-        self._start = start
         self._threshold = threshold
 
     @property
@@ -69,27 +70,19 @@ class Run:
         """The commonest error, if the fits that succeeded leave nothing to score."""
         return self.errors.most_common(1)[0][0] if self.ledger.is_void else None
 
-    def fits(self, batch: Sequence[Resample]) -> Iterator[Fit]:
-        for fit in self._engine.run(batch):
-            if self._threshold is not None and fit.test is not None:
-                fit = replace(fit, test=self.scoring.at_threshold(fit.test, self._threshold))
-            yield fit
+    def at_threshold(self, fits: Sequence[Fit]) -> Sequence[Fit]:
+        if (threshold := self._threshold) is None:
+            return fits
+        return [
+            replace(fit, test=fit.test and self.scoring.at_threshold(fit.test, threshold))
+            for fit in fits
+        ]
 
-    def feed(
-        self,
-        batch: Sequence[Resample],
-        record: Callable[[Sequence[Fit]], None],
-        tick: Callable[[], None],
-    ) -> None:
-        started = working_time()
-        fits = []
-        for fit in self.fits(batch):
+    def take(self, fits: Sequence[Fit], record: Record) -> None:
+        for fit in fits:
             self._log(fit)
-            fits.append(fit)
-            tick()
         with self.logging_warnings():
-            record(fits)
-        self.seconds += working_time() - started
+            record(self.ledger, self.at_threshold(fits))
 
     @contextmanager
     def logging_warnings(self) -> Iterator[None]:
@@ -98,22 +91,57 @@ class Run:
             yield
         self._log_warnings([w.message for w in caught if isinstance(w.message, Warning)])
 
-    @cached_property
-    def _engine(self) -> Engine:
-        return self._start()
-
     def _log(self, fit: Fit) -> None:
         self.engines[fit.engine] += 1
         if fit.error is not None:
             self.errors[fit.error] += 1
         if fit.why_refit is not None:
             self.refit_reasons[fit.why_refit] += 1
-        self._log_warnings(fit.warnings)
+        if fit.warnings:
+            self._log_warnings(fit.warnings)
 
     def _log_warnings(self, raised: Sequence[Warning]) -> None:
         for kind, warning in {type(warning): warning for warning in raised}.items():
             self.warning_counts[kind] += 1
             self.warning_texts.setdefault(kind, str(warning).strip().partition("\n")[0])
+
+
+class Team:
+    """Runs that have one engine, and so can share work: a lone model, or a search's candidates."""
+
+    def __init__(self, name: str, runs: Sequence[Run], start: Callable[[], Engine]) -> None:
+        self.name = name
+        self.runs = runs
+        self.n_fits = 0
+        self._start = start
+
+    def fits(self, run: Run, batch: Sequence[Resample]) -> Sequence[Fit]:
+        """Off the record."""
+        return run.at_threshold(self._engine.run(batch, [self.runs.index(run)])[0])
+
+    def feed(
+        self, batch: Sequence[Resample], record: Record, report: Callable[[], None], is_extra: bool
+    ) -> None:
+        """A run that has failed on the plan's resamples is spared the extra ones."""
+
+        def tick(n_fits: int) -> None:
+            self.n_fits += n_fits
+            report()
+
+        which = [at for at, run in enumerate(self.runs) if not (is_extra and run.error)]
+        started = working_time()
+        found = self._engine.run(batch, which, tick) if which else []
+        for at, fits in zip(which, found, strict=True):
+            self.runs[at].take(fits, record)
+        # Fits overlap in time, so each run has its share of the time that passed.
+        costs = [sum(fit.seconds for fit in fits) + _LEAST_SECONDS for fits in found]
+        rate = (working_time() - started) / (sum(costs) or 1)
+        for at, cost in zip(which, costs, strict=True):
+            self.runs[at].seconds += rate * cost
+
+    @cached_property
+    def _engine(self) -> Engine:
+        return self._start()
 
 
 @dataclass(frozen=True)
@@ -151,7 +179,10 @@ class Setup:
         ledger = Ledger(
             scoring, plan, list(scorers if self.method.name == "optimism" else self.scorers)
         )
-        return Run(name, estimator, partial(self._start, job), ledger, self.threshold)
+        return Run(name, estimator, job, ledger, self.threshold)
+
+    def team(self, name: str, runs: Sequence[Run]) -> Team:
+        return Team(name, runs, partial(self._start, [run.job for run in runs if run.job]))
 
     def baseline(self) -> Run | None:
         plan = self.method.plan
@@ -168,7 +199,7 @@ class Setup:
         name = "mean" if data.classes is None else "majority class"
         name = name if self.threshold is None else "class shares"
         ledger = Ledger(scoring, plan, usable)
-        return Run(name, None, partial(BaselineEngine, data), ledger, self.threshold)
+        return Run(name, None, None, ledger, self.threshold)
 
     def _request(self, name: str, scoring: Scoring, offered: set[str]) -> Request:
         """Labels are always wanted, for the report by class."""
@@ -188,30 +219,37 @@ class Setup:
             )
         return replace(request, responses=request.responses - labels | {"predict_proba"})
 
-    def _start(self, job: Job) -> Engine:
+    def _start(self, jobs: Sequence[Job]) -> Engine:
+        if not jobs:
+            return BaselineEngine(self.method.plan.data)
         if self.engine == "refit":
-            return RefitEngine(job, self.n_jobs, why="it was asked for")
-        return choose_engine(job, self.n_jobs)
+            return refit_engine(jobs, self.n_jobs)
+        if len(jobs) == 1 and is_search(jobs[0].model.estimator):
+            try:
+                return SearchEngine(jobs[0], self.n_jobs)
+            except Declined as reason:
+                return refit_engine(jobs, self.n_jobs, str(reason))
+        return choose_engine(jobs, self.n_jobs)
 
 
 def feed(
-    runs: Sequence[Run], baseline: Run | None, setup: Setup, progress: Progress | None
+    teams: Sequence[Team], baseline: Run | None, setup: Setup, progress: Progress | None
 ) -> None:
     """Every model meets the same batches: the plan's own, and then the method's."""
     method, n_workers = setup.method, count_threads(setup.n_jobs)
-    plan, everyone = method.plan, list(filter(None, [*runs, baseline]))
+    plan, largest = method.plan, max(len(team.runs) for team in teams)
+    everyone = [*teams, *([setup.team(baseline.name, [baseline])] if baseline else [])]
 
-    def report(run: Run) -> None:
-        if progress is not None and run is not baseline:
-            total = plan.expected_count and plan.expected_count + method.n_extras
-            progress(run.name, run.n_fits, total)
+    def report(team: Team) -> None:
+        if progress is not None and team in teams:
+            each = plan.expected_count and plan.expected_count + method.n_extras
+            progress(team.name, team.n_fits, each and each * len(team.runs))
 
-    for batch in plan.batches(n_workers):
+    for batch in plan.batches(n_workers, largest):
         to_fit = method.to_fit(batch)
-        for run in everyone:
-            report(run)
-            run.feed(to_fit, partial(method.record, run.ledger, batch), partial(report, run))
-    working = [run for run in everyone if run.error is None]
-    for batch in batches(method.extras(), plan.data, n_workers):
-        for run in working:
-            run.feed(batch, partial(method.record_extras, run.ledger), partial(report, run))
+        for team in everyone:
+            report(team)
+            team.feed(to_fit, partial(method.record, batch), partial(report, team), False)
+    for batch in batches(method.extras(), plan.data, n_workers, n_candidates=largest):
+        for team in everyone:
+            team.feed(batch, method.record_extras, partial(report, team), True)

@@ -124,10 +124,11 @@ def compare(
         setup.run(name, candidates.prepare(model, chosen_task, data, params, seed, date_columns))
         for name, model in named.items()
     ]
+    teams = [setup.team(run.name, [run]) for run in runs]
     baseline = setup.baseline()
     # Weights are routed by name here, which scikit-learn refuses while its own routing is on.
     with config_context(**({} if data.weights is None else {"enable_metadata_routing": False})):
-        feed(runs, baseline, setup, progress)
+        feed(teams, baseline, setup, progress)
         check_method(method, plan, is_final=True)
         heading = Summary(
             task=chosen_task,
@@ -139,7 +140,7 @@ def compare(
             metrics=list(scorers),
             threshold=None if threshold is None else float(threshold),
         )
-        return conclude(heading, runs, baseline, chosen_method)
+        return conclude(heading, teams, baseline, chosen_method)
 
 
 def _scheme(cv: Any, method: str | None, horizon: Any, gap: Any, has_times: bool) -> Any:

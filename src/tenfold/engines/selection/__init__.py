@@ -1,0 +1,1 @@
+"""Features chosen by ANOVA F inside each resample."""
