@@ -6,17 +6,11 @@ Each cell is written as it finishes, and a second run carries on from there. It 
 docs/benchmarks.md.
 """
 
-import argparse
-import json
-import os
-import re
-import sys
-import warnings
 from functools import partial
-from pathlib import Path
 
 import numpy as np
 import processes
+from cells import run_cells
 from race import Disagreement, Race, timed
 from sklearn.base import is_regressor
 from sklearn.linear_model import RidgeCV
@@ -29,8 +23,6 @@ from workloads import MODELS, REGRESSORS, SCHEMES, TABLES, load, load_frame, spl
 import tenfold
 from tenfold.models.named import named_model
 
-# These pin OpenBLAS to an old kernel, which would slow the peers most.
-BLAS_OVERRIDES = {"OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE"}
 FOLDS, BOOTSTRAPS, ONE_OUT = SCHEMES
 SMALL = ["glass", "khan", "monica", "abalone"]
 # Tenfold is always timed in full, so the cells where that would take minutes are left out.
@@ -133,39 +125,5 @@ def closed_form(folder, table):
     return {"ours": times[0], "theirs": times[1], "gap": gap}
 
 
-def name_of(cell):
-    return " / ".join([cell[0].__name__, *map(str, cell[1:])])
-
-
-def main():
-    parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
-    parser.add_argument("folder", type=Path, help="holds adult.csv.gz and the other tables")
-    parser.add_argument("--results", type=Path, default=Path("speed.jsonl"))
-    parser.add_argument("--only", default="", help="a regular expression for the cells' names")
-    options = parser.parse_args()
-    if BLAS_OVERRIDES & set(os.environ):
-        # BLAS has read them already, so the script starts again.
-        others = {name: value for name, value in os.environ.items() if name not in BLAS_OVERRIDES}
-        os.execve(sys.executable, sys.orig_argv, others)
-    warnings.simplefilter("ignore")
-
-    options.results.touch()
-    records = [json.loads(line) for line in options.results.read_text().splitlines()]
-    done = {record["cell"] for record in records}
-    for cell in cells():
-        if (name := name_of(cell)) in done or not re.search(options.only, name):
-            continue
-        try:
-            record = {"cell": name, **cell[0](options.folder, *cell[1:])}
-        except Disagreement as error:
-            record = {"cell": name, "disagreement": str(error)}
-        records.append(record)
-        with options.results.open("a") as results:
-            print(json.dumps(record), file=results)
-        print(json.dumps(record), file=sys.stderr, flush=True)
-    print_tables(records)
-    sys.exit(any("disagreement" in record for record in records))
-
-
 if __name__ == "__main__":
-    main()
+    run_cells(__doc__, cells(), "speed.jsonl", print_tables)
