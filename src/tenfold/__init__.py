@@ -9,7 +9,8 @@ if TYPE_CHECKING:
     from tenfold.resampling.bootstrap import BootstrapSplit
     from tenfold.tasks.dropin_search import GridSearchCV
     from tenfold.tasks.dropins import cross_val_predict, cross_val_score, cross_validate
-    from tenfold.tasks.results import Comparison, Evaluation
+    from tenfold.tasks.results import Comparison, Evaluation, Tuning
+    from tenfold.tasks.tune import tune
     from tenfold.tasks.verbs import compare, evaluate
 
     __version__: str
@@ -23,11 +24,13 @@ __all__ = [
     "GridSearchCV",
     "InputError",
     "Note",
+    "Tuning",
     "compare",
     "cross_val_predict",
     "cross_val_score",
     "cross_validate",
     "evaluate",
+    "tune",
 ]
 
 # Imported on first use, so that `tenfold --help` does not wait for scikit-learn.
@@ -40,11 +43,13 @@ _HOMES = {
     "GridSearchCV": "tasks.dropin_search",
     "InputError": "core.errors",
     "Note": "core.summary",
+    "Tuning": "tasks.results",
     "compare": "tasks.verbs",
     "cross_val_predict": "tasks.dropins",
     "cross_val_score": "tasks.dropins",
     "cross_validate": "tasks.dropins",
     "evaluate": "tasks.verbs",
+    "tune": "tasks.tune",
 }
 
 

@@ -3,6 +3,7 @@
 import atexit
 import gc
 import sys
+from inspect import Signature, signature
 from typing import Annotated, Any
 
 import typer
@@ -109,8 +110,13 @@ def score(
         str | None, Option(metavar="MARK", help="The decimal mark, if the file leaves it unclear.")
     ] = None,
     transform: Annotated[
-        str, Option(help="standard scales numeric columns; none leaves them as they are.")
-    ] = "standard",
+        list[str] | None,
+        Option(
+            metavar="NAME",
+            help="For numeric columns: none, standard (the default), min-max, robust, quantile "
+            "or power. tune chooses among several, or all.",
+        ),
+    ] = None,
     engine: Annotated[
         str, Option(help="auto, or refit to fit every resample with scikit-learn.")
     ] = "auto",
@@ -118,9 +124,43 @@ def score(
     jobs: Annotated[int, Option(help="Cores to use; -1 is all.")] = -1,
     json: Annotated[bool, Option("--json", help="Print one JSON object.")] = False,
 ) -> None:
-    from tenfold.cli.score import run
+    from tenfold.cli.verbs import run
 
     run(str(context.info_name), context.params)
+
+
+def _search_options(
+    grid: Annotated[
+        list[str] | None,
+        Option(
+            metavar="NAME=VALUES",
+            help="Values to try, as in C=0.1,1,10, n_neighbors=1..20 or alpha=0.001..10:25; once "
+            "for each parameter. With nothing else to search, the model's own 'default'.",
+        ),
+    ] = None,
+    anova: Annotated[
+        bool, Option("--anova", help="Search how many features to keep, ranked by ANOVA F.")
+    ] = False,
+    keep: Annotated[
+        list[str] | None,
+        Option(metavar="SIZES", help="As --anova, with these counts or shares, as in 5,20,50%."),
+    ] = None,
+    rule: Annotated[
+        str, Option(help="best, or one-se for the simplest within a standard error of the best.")
+    ] = "best",
+) -> None:
+    pass
+
+
+def _tune(**options: Any) -> None:
+    score(**{name: options[name] for name in signature(score).parameters})
+
+
+# Typer reads a command's options from its signature: these are `score`'s, with the search's.
+_shared, _own = (list(signature(f).parameters.values()) for f in (score, _search_options))
+vars(_tune)["__signature__"] = Signature([*_shared[:4], *_own, *_shared[4:]])
+_tune.__annotations__ = score.__annotations__ | _search_options.__annotations__
+app.command("tune", help="Pick a model's settings and features, and score it honestly.")(_tune)
 
 
 def _show_version(asked: bool) -> None:

@@ -12,7 +12,8 @@ class Estimate:
     """A value with its interval. `low` and `high` are None where no valid interval is known.
 
     From a full-size bootstrap, `apparent` is the score on its own rows of the fit on all rows, and
-    `out_of_bag` the score before any correction.
+    `out_of_bag` the score before any correction. A winner's score is corrected for its having been
+    picked, and was `uncorrected` before that.
     """
 
     value: float
@@ -22,6 +23,7 @@ class Estimate:
     p_value: float | None = None
     apparent: float | None = None
     out_of_bag: float | None = None
+    uncorrected: float | None = None
 
     @property
     def optimism(self) -> float | None:
@@ -78,8 +80,52 @@ class ModelSummary:
 
 
 @dataclass(frozen=True)
+class CandidateSummary:
+    """One candidate's line in a search. Its `scores` are not corrected for any picking."""
+
+    params: Mapping[str, Any]
+    scores: Mapping[str, float]
+    standard_error: float | None
+    share_of_features: float | None
+    seconds: float
+    engine: str
+    error: str | None
+
+    @property
+    def error_rate(self) -> float | None:
+        return 1 - self.scores["accuracy"] if "accuracy" in self.scores else None
+
+
+@dataclass(frozen=True)
+class Feature:
+    """The share of the winner's resamples that kept it, and whether its fit on all rows does."""
+
+    name: str
+    share_of_resamples: float
+    in_best_model: bool
+
+
+@dataclass(frozen=True)
+class Search:
+    """`best` is the winner's place among the candidates."""
+
+    rule: str
+    candidates: Sequence[CandidateSummary]
+    best: int
+    features: Sequence[Feature]
+
+    @property
+    def winner(self) -> CandidateSummary:
+        return self.candidates[self.best]
+
+
+@dataclass(frozen=True)
 class Summary:
-    """Everything that a report shows. `differences` are by `ranked_by`, the better model first."""
+    """Everything that a report shows. `differences` are by `ranked_by`, the better model first.
+
+    `winner` is the best of several `models`, with its scores corrected. After a `search`, the one
+    model is its winner, likewise corrected.
+    """
 
     task: str
     n_rows: int
@@ -96,3 +142,5 @@ class Summary:
     ranked_by: str | None = None
     differences: Sequence[Difference] = ()
     verdict: str | None = None
+    winner: ModelSummary | None = None
+    search: Search | None = None

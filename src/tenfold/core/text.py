@@ -1,6 +1,7 @@
 """Words for people to read."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from typing import Any
 
 _METRIC_WORDS = {
     "balanced_accuracy": "balanced accuracy",
@@ -31,6 +32,16 @@ def counted(count: int, noun: str) -> str:
 
 def joined(words: Sequence[str], last: str = "and") -> str:
     return f" {last} ".join(filter(None, [", ".join(words[:-1]), words[-1]]))
+
+
+def value_words(value: Any) -> str:
+    """A parameter's value, on one line."""
+    return f"{value:.4g}" if isinstance(value, float) else " ".join(str(value).split())
+
+
+def settings_words(params: Mapping[str, Any]) -> str:
+    words = ", ".join(f"{name}={value_words(value)}" for name, value in params.items())
+    return words or "the model as it is"
 
 
 def printable(text: str) -> str:

@@ -69,6 +69,10 @@ class Ledger:
         self._kept = [as_one(self._kept, self._plan.data.n_classes)]
         return self.scoring.batch(self._kept)
 
+    def forget_batch(self) -> None:
+        """Free what was worked out from the kept predictions, which is several times their size."""
+        vars(self).pop("_all_kept", None)
+
     @property
     def fitted(self) -> Mask:
         return np.array(self.held_out.fitted, dtype=bool)

@@ -63,6 +63,12 @@ class Method:
         return None
 
     @classmethod
+    def value(cls, evidence: Evidence, design: Design) -> float:
+        """That of `estimate`."""
+        value = (cls.spread(evidence, design) or evidence).value
+        return min(max(value, evidence.bounds[0]), evidence.bounds[1])
+
+    @classmethod
     def estimate(cls, evidence: Evidence, design: Design, n_tests: int = 1) -> Estimate:
         spread = cls.spread(evidence, design) or default_spread(evidence, design)
         return as_estimate(spread, evidence, design.level, n_tests)

@@ -57,6 +57,9 @@ class Scoring:
         """The built-in metric of this name, if the model can be scored by it."""
         return self.builtin.get(name) if name in self.reads else None
 
+    def is_better_higher(self, name: str) -> bool:
+        return name not in self.builtin or self.builtin[name].higher_is_better
+
     def of_totals(self, name: str) -> OfTotals | None:
         metric = self.metric(name)
         return metric.form if metric and isinstance(metric.form, OfTotals) else None

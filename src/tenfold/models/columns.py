@@ -11,9 +11,11 @@ from scipy import sparse
 from sklearn.compose import ColumnTransformer
 from sklearn.impute import SimpleImputer
 from sklearn.pipeline import Pipeline
-from sklearn.preprocessing import FunctionTransformer, OneHotEncoder, StandardScaler
+from sklearn.preprocessing import FunctionTransformer, OneHotEncoder
 
+from tenfold.core.arrays import count_rows
 from tenfold.core.errors import InputError
+from tenfold.models.transforms import transformer
 
 # Rarer levels of a text column share one column, so that the encoded table stays small.
 MOST_LEVELS = 100
@@ -23,10 +25,12 @@ _BOXED_NUMBERS = {"decimal", "floating", "integer", "mixed-integer-float"}
 Steps = list[tuple[str, Any]]
 
 
-def preprocessing(X: Any, scale: bool, unused: Collection[Any] = ()) -> Steps:
-    """Pipeline steps that one-hot encode text, fill gaps with the median, and standardise."""
+def preprocessing(X: Any, transform: str, unused: Collection[Any] = ()) -> Steps:
+    """Pipeline steps that one-hot encode text, fill gaps with the median, and transform numbers."""
+    step = transformer(transform, count_rows(X), sparse.issparse(X))
+    scaling: Steps = [] if step is None else [("scale", step)]
     if sparse.issparse(X):
-        return [("scale", StandardScaler(with_mean=False))] if scale else []
+        return scaling
     frame = _as_frame(X)
     # By name where there are names, so that the pipeline reads well and survives reordering.
     named = all(isinstance(name, str) for name in frame.columns) and frame.columns.is_unique
@@ -56,8 +60,7 @@ def preprocessing(X: Any, scale: bool, unused: Collection[Any] = ()) -> Steps:
     for_numbers: Steps = []
     if frame.iloc[:, numbers].isna().to_numpy().any():
         for_numbers.append(("fill", SimpleImputer(strategy="median", keep_empty_features=True)))
-    if scale:
-        for_numbers.append(("scale", StandardScaler()))
+    for_numbers += scaling
     if len(numbers) == len(keys):
         return for_numbers
     branches = [
@@ -67,6 +70,12 @@ def preprocessing(X: Any, scale: bool, unused: Collection[Any] = ()) -> Steps:
     ]
     used = [(name, step, [keys[at] for at in places]) for name, step, places in branches if places]
     return [("columns", ColumnTransformer(used))]
+
+
+def plain_name(feature: str) -> str:
+    """Without the name of the branch that made it."""
+    branch, _, rest = feature.partition("__")
+    return rest if rest and branch in ("numbers", "levels", "commonest_levels") else feature
 
 
 def _as_frame(X: Any) -> pd.DataFrame:
@@ -92,7 +101,8 @@ def _encoder(text: pd.DataFrame, most_levels: int | None) -> Any:
     if any(
         _has_pandas_na(column) or "mixed" in types.infer_dtype(column) for _, column in text.items()
     ):
-        steps.append(("text", FunctionTransformer(methodcaller("astype", str))))
+        as_text = FunctionTransformer(methodcaller("astype", str), feature_names_out="one-to-one")
+        steps.append(("text", as_text))
     encode = OneHotEncoder(handle_unknown="ignore", sparse_output=False, max_categories=most_levels)
     return _as_one_step([*steps, ("encode", encode)])
 

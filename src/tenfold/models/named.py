@@ -14,6 +14,7 @@ from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 from tenfold.core.errors import InputError, listing, unknown
 from tenfold.models.columns import preprocessing
+from tenfold.models.transforms import LINEAR
 
 
 def _on_standard_target(regressor: Any) -> TransformedTargetRegressor:
@@ -46,7 +47,7 @@ DEFAULTS = {
 
 
 def named_model(
-    name: str, task: str, X: Any, scale: bool = True, unused: Collection[Any] = ()
+    name: str, task: str, X: Any, transform: str = "standard", unused: Collection[Any] = ()
 ) -> Pipeline:
     """The model with this name, behind the preprocessing that `X` needs, less `unused` columns."""
     if name not in NAMED[task]:
@@ -55,7 +56,8 @@ def named_model(
                 f"{name!r} is no model for {task}; choose from {listing(NAMED[task])}."
             )
         raise unknown("model", name, NAMED[task])
-    steps = preprocessing(X, scale=scale and name not in ("tree", "forest"), unused=unused)
+    is_needless = name in ("tree", "forest") and transform in LINEAR
+    steps = preprocessing(X, "none" if is_needless else transform, unused)
     return Pipeline([*steps, ("model", NAMED[task][name]())])
 
 

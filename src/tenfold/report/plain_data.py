@@ -4,7 +4,10 @@ from collections.abc import Mapping
 from dataclasses import asdict
 from typing import Any
 
-from tenfold.core.summary import ClassReport, Estimate, ModelSummary, Summary
+import numpy as np
+
+from tenfold.core.summary import ClassReport, Estimate, ModelSummary, Search, Summary
+from tenfold.core.text import value_words
 
 
 def as_plain_data(summary: Summary) -> dict[str, Any]:
@@ -30,6 +33,9 @@ def as_plain_data(summary: Summary) -> dict[str, Any]:
             for d in summary.differences
         ],
         "verdict": summary.verdict,
+        "winner": summary.winner
+        and {"name": summary.winner.name, "scores": _scores(summary.winner.estimates)},
+        **({} if summary.search is None else {"search": _search(summary.search)}),
         "notes": [asdict(note) for note in summary.notes],
     }
 
@@ -48,6 +54,31 @@ def _model(model: ModelSummary) -> dict[str, Any]:
     }
 
 
+def _search(search: Search) -> dict[str, Any]:
+    candidates = [
+        {
+            **vars(line),
+            "params": {name: _value(value) for name, value in line.params.items()},
+            "error_rate": line.error_rate,
+        }
+        for line in search.candidates
+    ]
+    return {
+        "rule": search.rule,
+        "best": search.best,
+        "best_params": candidates[search.best]["params"],
+        "candidates": candidates,
+        "features": [dict(vars(feature)) for feature in search.features],
+    }
+
+
+def _value(value: Any) -> Any:
+    """A parameter's value; in words, where JSON has no form for it."""
+    value = value.item() if isinstance(value, np.generic) else value
+    is_finite = isinstance(value, float) and np.isfinite(value)
+    return value if is_finite or isinstance(value, int | str | None) else value_words(value)
+
+
 def _scores(estimates: Mapping[str, Estimate]) -> dict[str, Any]:
     return {metric: _estimate(estimate) for metric, estimate in estimates.items()}
 
@@ -56,6 +87,8 @@ def _estimate(estimate: Estimate) -> dict[str, Any]:
     keys = ["value", "low", "high", "method"]
     if estimate.apparent is not None:
         keys += ["apparent", "out_of_bag", "optimism"]
+    if estimate.uncorrected is not None:
+        keys.append("uncorrected")
     return {key: getattr(estimate, key) for key in keys}
 
 

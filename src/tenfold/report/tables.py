@@ -23,7 +23,7 @@ def literal(text: str, style: str = "") -> Text:
 def scores(summary: Summary, narrow: bool) -> Table:
     separator, has_error_rate = "\n" if narrow else " ", "accuracy" in summary.metrics
     headings = [printable(metric_words(metric)) for metric in summary.metrics]
-    table = _table(
+    table = new_table(
         [
             "model",
             *(
@@ -42,8 +42,8 @@ def scores(summary: Summary, narrow: bool) -> Table:
         is_baseline = line is summary.baseline
         absent = Text("-" if line.error is None else "failed", "" if line.error is None else "red")
         cells = [
-            _score(
-                line.estimates[metric], sign_shown(metric), _decimals(metric, summary), separator
+            score_text(
+                line.estimates[metric], sign_shown(metric), decimals_of(metric, summary), separator
             )
             if metric in line.estimates
             else absent
@@ -58,10 +58,10 @@ def scores(summary: Summary, narrow: bool) -> Table:
 
 
 def optimism(summary: Summary, narrow: bool) -> Table | None:
-    table = _table(["metric", "of"], ["apparent", "out-of-bag", "optimism", "corrected"], narrow)
+    table = new_table(["metric", "of"], ["apparent", "out-of-bag", "optimism", "corrected"], narrow)
     calibrated = (metric for line in summary.models for metric in line.calibration)
     for metric in dict.fromkeys([*summary.metrics, *calibrated]):
-        sign, decimals = sign_shown(metric), _decimals(metric, summary)
+        sign, decimals = sign_shown(metric), decimals_of(metric, summary)
         for line in summary.models:
             if (
                 found := {**line.calibration, **line.estimates}.get(metric)
@@ -80,7 +80,7 @@ def classes(summary: Summary, narrow: bool) -> Table | None:
     labels = [printable(str(label)) for label in report.labels]
     crossed = labels if len(labels) <= _MOST_CLASSES_CROSSED else []
     predicted = [f"as{chr(10) if narrow else ' '}{label}" for label in crossed]
-    table = _table(["held-out class"], ["precision", "recall", "F1", "rows", *predicted], narrow)
+    table = new_table(["held-out class"], ["precision", "recall", "F1", "rows", *predicted], narrow)
     decimals = 0 if np.allclose(report.confusion, report.confusion.round()) else 1
     for at, label in enumerate(labels):
         *ratios, rows = (values[at] for values in report.columns.values())
@@ -94,10 +94,10 @@ def calibration(summary: Summary, narrow: bool) -> Table | None:
     if not (names := [name for name in estimates if name not in summary.metrics]):
         return None
     is_corrected = any(estimates[name].apparent is not None for name in names)
-    table = _table(["", *map(metric_words, names)], [], narrow)
+    table = new_table(["", *map(metric_words, names)], [], narrow)
     table.add_row(
         "corrected" if is_corrected else "held-out",
-        *(_score(estimates[name], sign_shown(name), 3, " ") for name in names),
+        *(score_text(estimates[name], sign_shown(name), 3, " ") for name in names),
     )
     return table
 
@@ -107,19 +107,19 @@ def differences(summary: Summary, narrow: bool) -> Table | None:
     if not summary.differences or (metric := summary.ranked_by) is None:
         return None
     best = summary.differences[0].first
-    table = _table(
+    table = new_table(
         [printable(f"lead of {best}"), printable(f"in {metric_words(metric)}")], ["p"], narrow
     )
     for pair in summary.differences:
         if pair.first == best:
             p_value = pair.estimate.p_value
             shown = "-" if p_value is None else "<0.001" if p_value < 0.001 else f"{p_value:.3f}"
-            lead = _score(pair.estimate, 1, _decimals(metric, summary), " ")
+            lead = score_text(pair.estimate, 1, decimals_of(metric, summary), " ")
             table.add_row(literal(f"over {pair.second}"), lead, shown)
     return table
 
 
-def _table(left: Iterable[str], right: Iterable[str], narrow: bool) -> Table:
+def new_table(left: Iterable[str], right: Iterable[str], narrow: bool) -> Table:
     padding = (0, 0 if narrow else 1, 0, 0)
     table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=padding)
     for heading in left:
@@ -133,7 +133,7 @@ def _lines(summary: Summary) -> list[ModelSummary]:
     return [*summary.models, *filter(None, [summary.baseline])]
 
 
-def _decimals(metric: str, summary: Summary) -> int:
+def decimals_of(metric: str, summary: Summary) -> int:
     """Three for a share; for a loss in the target's units, enough for four digits."""
     sizes = [abs(m.estimates[metric].value) for m in _lines(summary) if metric in m.estimates]
     if sign_shown(metric) > 0 or not any(sizes):
@@ -141,7 +141,7 @@ def _decimals(metric: str, summary: Summary) -> int:
     return max(0, 3 - math.floor(math.log10(min(filter(None, sizes)))))
 
 
-def _score(estimate: Estimate, sign: int, decimals: int, separator: str) -> Text:
+def score_text(estimate: Estimate, sign: int, decimals: int, separator: str) -> Text:
     text = Text(f"{sign * estimate.value:z.{decimals}f}")
     if estimate.low is not None and estimate.high is not None:
         low, high = sorted([sign * estimate.low, sign * estimate.high])

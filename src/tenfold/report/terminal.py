@@ -9,7 +9,7 @@ from rich.table import Table
 from rich.text import Text
 
 from tenfold.core.summary import Summary
-from tenfold.report import tables
+from tenfold.report import search_tables, tables
 from tenfold.report.tables import literal
 
 _TEXT_WIDTH = 120
@@ -29,14 +29,17 @@ def show(summary: Summary, console: Console) -> None:
         heading += f" from a probability of {summary.threshold:g}"
     console.print(literal(heading, "bold"), end="\n\n")
 
-    _print_table(console, summary, tables.scores)
-    _print_table(console, summary, tables.optimism)
-    if len(summary.models) == 1:
-        _print_table(console, summary, tables.classes)
-        _print_table(console, summary, tables.calibration)
-    _print_table(console, summary, tables.differences)
+    if summary.search is None:
+        shown = [tables.scores, tables.optimism]
+        shown += [tables.classes, tables.calibration] * (len(summary.models) == 1)
+    else:
+        shown = [search_tables.candidates, search_tables.features, tables.scores]
+    for make in (*shown, tables.differences):
+        _print_table(console, summary, make)
     if summary.verdict is not None:
         console.print(literal(summary.verdict, "bold"))
+    if (sentence := search_tables.correction(summary)) is not None:
+        console.print(sentence)
     for note in summary.notes:
         console.print(Text.assemble(("Note: ", "yellow"), literal(note.message)))
     console.print(literal(f"Method: {summary.method}", "dim"))

@@ -21,13 +21,16 @@ Item = TypeVar("Item")
 
 MOST_RESAMPLES = 10_000_000
 # Predictions are kept from the first resamples, until there are this many, and one for each row.
-_ROWS_KEPT, _PROBABILITIES_KEPT = 200_000, 4_000_000
+_ROWS_KEPT, _NUMBERS_KEPT = 200_000, 4_000_000
 
 
 class Plan:
-    """The resamples of one run. `batches` is iterated once, and the counts grow as it is."""
+    """The resamples of one run. `batches` is iterated once, and the counts grow as it is.
 
-    def __init__(self, cv: Any, data: Dataset, seed: int) -> None:
+    The predictions of `n_candidates` are held at once.
+    """
+
+    def __init__(self, cv: Any, data: Dataset, seed: int, n_candidates: int = 1) -> None:
         self.data = data
         self.seed = seed
         self._splitter, self.description = choose_splitter(cv, data, seed)
@@ -39,7 +42,9 @@ class Plan:
         self.mean_weights: list[float] = []
         self.times_tested = np.zeros(data.n_rows, dtype=np.intp)
         self.kept_tests: list[Ints] = []
-        self._room = max(data.n_rows, min(_ROWS_KEPT, _PROBABILITIES_KEPT // (1 + data.n_classes)))
+        numbers_per_row = max(1 + data.n_classes, n_candidates)
+        self._room = max(data.n_rows, min(_ROWS_KEPT, _NUMBERS_KEPT // numbers_per_row))
+        self.n_candidates = n_candidates
         self._repeats_rows = isinstance(self._splitter, BootstrapSplit)
         self._looks_forward = True
         self.expected_count = self._count()
@@ -65,8 +70,10 @@ class Plan:
             return self._splitter.n_drawn(n_rows) == n_rows
         return self._repeats_rows and set(self.n_train) == {n_rows}
 
-    def batches(self, n_workers: int, n_candidates: int = 1) -> Iterator[list[Resample]]:
-        remaining = batches(self._stream, self.data, n_workers, self.leaves_one_out, n_candidates)
+    def batches(self, n_workers: int) -> Iterator[list[Resample]]:
+        remaining = batches(
+            self._stream, self.data, n_workers, self.leaves_one_out, self.n_candidates
+        )
         while batch := _next(remaining):
             yield batch
 

@@ -1,7 +1,7 @@
 """A verb's models, made ready to fit: named, seeded, and given the weights."""
 
 from collections import Counter
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 from sklearn.base import clone, is_classifier, is_regressor
@@ -15,7 +15,7 @@ from sklearn.utils.validation import has_fit_parameter
 from tenfold.core.dataset import Dataset
 from tenfold.core.errors import InputError
 from tenfold.core.predictions import Model
-from tenfold.models.named import named_model, task_of
+from tenfold.models.named import task_of
 from tenfold.resampling.schemes import seeded
 
 
@@ -63,17 +63,8 @@ def task_of_models(models: Iterable[Any]) -> str | None:
     return tasks.pop() if tasks else None
 
 
-def prepare(
-    model: Any,
-    task: str,
-    data: Dataset,
-    params: Mapping[str, Any] | None,
-    seed: int,
-    date_columns: Collection[Any],
-) -> Model:
-    """A named model cannot learn from `date_columns`, which only put the rows in order."""
-    is_named = isinstance(model, str)
-    estimator = named_model(model, task, data.X, unused=date_columns) if is_named else clone(model)
+def seeded_copy(model: Any, data: Dataset, seed: int) -> Any:
+    estimator = clone(model)
     for part in (estimator, *estimator.get_params().values()):
         # Left at None, it hides from an unfitted stack that it will give probabilities.
         if isinstance(part, StackingClassifier) and part.final_estimator is None:
@@ -87,6 +78,10 @@ def prepare(
             estimator.set_params(**{name: seed})
         elif hasattr(value, "get_n_splits"):
             estimator.set_params(**{name: seeded(value, seed)})
+    return estimator
+
+
+def as_model(estimator: Any, data: Dataset, params: Mapping[str, Any] | None) -> Model:
     routes = [] if data.weights is None else _weight_routes(estimator, required=True)
     return Model(estimator, {**dict.fromkeys(routes, data.weights), **(params or {})})
 

@@ -21,10 +21,13 @@ _FOR_MANY_CLASSES = {
 }
 
 
-def choose_scorers(scoring: Any, task: str, data: Dataset, leaves_one_out: bool) -> dict[str, Any]:
+def choose_scorers(
+    scoring: Any, task: str, data: Dataset, leaves_one_out: bool, is_search: bool
+) -> dict[str, Any]:
     """Each score's name, with the metric's name or the scorer that gives it."""
     if scoring is None:
-        scoring = _defaults(task, data, leaves_one_out)
+        first, *others = _defaults(task, data, leaves_one_out)
+        scoring = [first, *(name for name in others if name == "accuracy" or not is_search)]
     if isinstance(scoring, str) or not isinstance(scoring, Iterable):
         scoring = [scoring]
     if not isinstance(scoring, Mapping):

@@ -10,7 +10,7 @@ from sklearn.exceptions import ConvergenceWarning
 from tenfold.core.arrays import Mask
 from tenfold.core.dataset import Dataset
 from tenfold.core.errors import listing
-from tenfold.core.summary import Estimate, Note, Summary
+from tenfold.core.summary import Estimate, ModelSummary, Note, Summary
 from tenfold.core.text import counted, joined, metric_words
 from tenfold.engines.inner_splits import hidden_splits
 from tenfold.inference.design import Design
@@ -144,6 +144,20 @@ def about_scores(
             "near-perfect",
             f"The {metric_words(metric)} of {joined(perfect)} is perfect or nearly so. Check that "
             "no column was recorded after the outcome, and that related rows are grouped.",
+        )
+
+
+def about_picking(winner: ModelSummary | None, scoring: Scoring) -> Iterator[Note]:
+    estimates = winner.estimates.items() if winner else ()
+    bare = [
+        n for n, found in estimates if found.uncorrected is None and scoring.is_better_higher(n)
+    ]
+    if winner and bare:
+        yield Note(
+            "not-corrected",
+            f"The {joined(list(map(metric_words, bare)))} of {winner.name} could not be corrected "
+            "for its having been picked, and may be too good. That needs every rival's score, by "
+            "a built-in metric or on several test sets.",
         )
 
 

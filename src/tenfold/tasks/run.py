@@ -25,6 +25,7 @@ from tenfold.metrics.builtin import CALIBRATION
 from tenfold.metrics.scorers import offered_by
 from tenfold.metrics.scoring import Scoring
 from tenfold.resampling.batches import batches
+from tenfold.tasks.kept_features import FeatureTally
 from tenfold.tasks.nested_search import SearchEngine, is_search
 
 Progress = Callable[[str, int, int | None], None]
@@ -51,6 +52,7 @@ class Run:
         # For each kind of warning, how many fits gave it, and the first line of the first one.
         self.warning_counts = Counter[type[Warning]]()
         self.warning_texts: dict[type[Warning], str] = {}
+        self.features = FeatureTally()
         self._threshold = threshold
 
     @property
@@ -78,9 +80,11 @@ class Run:
             for fit in fits
         ]
 
-    def take(self, fits: Sequence[Fit], record: Record) -> None:
+    def take(self, fits: Sequence[Fit], record: Record, is_extra: bool) -> None:
         for fit in fits:
             self._log(fit)
+            if fit.kept is not None and not is_extra:
+                self.features.add(fit.kept)
         with self.logging_warnings():
             record(self.ledger, self.at_threshold(fits))
 
@@ -132,7 +136,7 @@ class Team:
         started = working_time()
         found = self._engine.run(batch, which, tick) if which else []
         for at, fits in zip(which, found, strict=True):
-            self.runs[at].take(fits, record)
+            self.runs[at].take(fits, record, is_extra)
         # Fits overlap in time, so each run has its share of the time that passed.
         costs = [sum(fit.seconds for fit in fits) + _LEAST_SECONDS for fits in found]
         rate = (working_time() - started) / (sum(costs) or 1)
@@ -154,19 +158,20 @@ class Setup:
     threshold: float | None
     engine: str
     n_jobs: int | None
+    is_search: bool
 
-    def run(self, name: str, model: Model) -> Run:
+    def run(self, name: str, model: Model, selects: bool = False) -> Run:
         plan, estimator = self.method.plan, model.estimator
         data, offered = plan.data, set(offered_by(estimator))
         if plan.leaves_one_out and data.n_classes > 2:
             # These have a column for each class that a fit saw, so they cannot be pooled.
             offered.discard("decision_function")
         scorers = dict(self.scorers)
-        if data.n_classes == 2 and "predict_proba" in offered:
+        if data.n_classes == 2 and "predict_proba" in offered and not self.is_search:
             scorers = {**{metric: metric for metric in CALIBRATION}, **scorers}
         scoring = Scoring(scorers, offered, data, self.positive)
         request = self.method.widen(self._request(name, scoring, offered))
-        job = Job(model, data, request, guards_inner_splits=True)
+        job = Job(model, data, replace(request, kept_features=selects), guards_inner_splits=True)
         if self.threshold is not None and data.classes is not None:
             label = data.classes.tolist()[self.positive]
             estimator = FixedThresholdClassifier(
@@ -190,11 +195,7 @@ class Setup:
             return None
         offered = ["predict"] if data.classes is None else ["predict", "predict_proba"]
         tried = Scoring(self.scorers, offered, data, self.positive)
-        usable = [
-            name
-            for name in tried.reads
-            if name not in tried.builtin or tried.builtin[name].higher_is_better
-        ]
+        usable = list(filter(tried.is_better_higher, tried.reads))
         scoring = Scoring({n: self.scorers[n] for n in usable}, offered, data, self.positive)
         name = "mean" if data.classes is None else "majority class"
         name = name if self.threshold is None else "class shares"
@@ -237,7 +238,7 @@ def feed(
 ) -> None:
     """Every model meets the same batches: the plan's own, and then the method's."""
     method, n_workers = setup.method, count_threads(setup.n_jobs)
-    plan, largest = method.plan, max(len(team.runs) for team in teams)
+    plan = method.plan
     everyone = [*teams, *([setup.team(baseline.name, [baseline])] if baseline else [])]
 
     def report(team: Team) -> None:
@@ -245,11 +246,11 @@ def feed(
             each = plan.expected_count and plan.expected_count + method.n_extras
             progress(team.name, team.n_fits, each and each * len(team.runs))
 
-    for batch in plan.batches(n_workers, largest):
+    for batch in plan.batches(n_workers):
         to_fit = method.to_fit(batch)
         for team in everyone:
             report(team)
             team.feed(to_fit, partial(method.record, batch), partial(report, team), False)
-    for batch in batches(method.extras(), plan.data, n_workers, n_candidates=largest):
+    for batch in batches(method.extras(), plan.data, n_workers, n_candidates=plan.n_candidates):
         for team in everyone:
             team.feed(batch, method.record_extras, partial(report, team), True)

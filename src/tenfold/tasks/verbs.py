@@ -1,23 +1,18 @@
 """`evaluate` and `compare`."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import replace
-from numbers import Integral, Real
+from dataclasses import fields
 from typing import Any, Literal
 
-import numpy as np
-from sklearn import config_context
-
-from tenfold.core.errors import FitError, InputError, unknown
-from tenfold.core.summary import Summary
-from tenfold.inference.choose import check_method, choose_method, scheme_for
-from tenfold.resampling.plan import Plan
-from tenfold.resampling.schemes import Scheme, as_scheme
-from tenfold.tasks import candidates, criteria, inputs
+from tenfold.core.errors import FitError
+from tenfold.models.named import named_model
+from tenfold.tasks import candidates
 from tenfold.tasks.conclude import conclude
+from tenfold.tasks.problem import Options, Problem
 from tenfold.tasks.results import Comparison, Evaluation
-from tenfold.tasks.run import Progress, Setup, feed
-from tenfold.tasks.times import in_time_order
+from tenfold.tasks.run import Progress
+
+_OPTIONS = {field.name for field in fields(Options)}
 
 
 def evaluate(model: Any, X: Any, y: Any, **options: Any) -> Evaluation:
@@ -98,72 +93,17 @@ def compare(
     progress : callable
         Called after each fit with the model's name, its fits so far, and the total if known.
     """
-    _check_options(level, task, random_state, n_jobs, engine)
-    if not (params is None or isinstance(params, Mapping)):
-        raise InputError(
-            f"params must be a dict of arguments for fit, not {type(params).__name__}."
-        )
-    seed = int(np.random.default_rng().integers(2**31)) if random_state is None else random_state
+    given = dict(locals())
+    options = Options(**{name: given[name] for name in _OPTIONS})
     named = candidates.by_name(models)
-    X = inputs.checked_features(X)
-    models_task = candidates.task_of_models(named.values())
-    if task and models_task and task != models_task:
-        raise InputError(f"The task is {task}, but the models are for {models_task}.")
-    chosen_task = task or models_task or inputs.infer_task(y)
-    data = inputs.checked_dataset(X, y, chosen_task, sample_weight)
-    data = replace(data, groups=inputs.checked_groups(groups, data.n_rows))
-    data, date_columns = in_time_order(data, time)
-    plan = Plan(_scheme(cv, method, horizon, gap, data.times is not None), data, seed)
-    scorers = criteria.choose_scorers(scoring, chosen_task, data, plan.leaves_one_out)
-    criteria.check_threshold(threshold, data)
-    positive_class = criteria.choose_positive(positive, data)
-    chosen_method = choose_method(method, plan, scorers.values())
-
-    setup = Setup(chosen_method, scorers, positive_class, threshold, engine, n_jobs)
-    runs = [
-        setup.run(name, candidates.prepare(model, chosen_task, data, params, seed, date_columns))
-        for name, model in named.items()
-    ]
-    teams = [setup.team(run.name, [run]) for run in runs]
-    baseline = setup.baseline()
-    # Weights are routed by name here, which scikit-learn refuses while its own routing is on.
-    with config_context(**({} if data.weights is None else {"enable_metadata_routing": False})):
-        feed(teams, baseline, setup, progress)
-        check_method(method, plan, is_final=True)
-        heading = Summary(
-            task=chosen_task,
-            n_rows=data.n_rows,
-            scheme=plan.description,
-            n_resamples=len(plan.n_test),
-            level=level,
-            positive=str(np.asarray(data.classes)[positive_class]) if data.n_classes == 2 else None,
-            metrics=list(scorers),
-            threshold=None if threshold is None else float(threshold),
+    problem = Problem(named.values(), X, y, options)
+    setup, data, teams = problem.set_up(), problem.data, []
+    for name, model in named.items():
+        if isinstance(model, str):
+            model = named_model(model, problem.task, data.X, unused=problem.date_columns)
+        estimator = candidates.seeded_copy(model, data, problem.seed)
+        teams.append(
+            setup.team(name, [setup.run(name, candidates.as_model(estimator, data, params))])
         )
-        return conclude(heading, teams, baseline, chosen_method)
-
-
-def _scheme(cv: Any, method: str | None, horizon: Any, gap: Any, has_times: bool) -> Any:
-    if isinstance(scheme := as_scheme(cv), Scheme):
-        return scheme_for(method, has_times, {**vars(scheme), "horizon": horizon, "gap": gap})
-    if horizon is not None or gap is not None:
-        raise InputError("horizon and gap do not apply to a splitter of your own.")
-    return scheme
-
-
-def _check_options(level: Any, task: Any, random_state: Any, n_jobs: Any, engine: Any) -> None:
-    if not (isinstance(level, Real) and 0 < float(level) < 1):
-        raise InputError(f"level must be between 0 and 1, such as 0.95, not {level!r}.")
-    if task not in (None, "classification", "regression"):
-        raise unknown("task", task, ["classification", "regression"])
-    is_seed = isinstance(random_state, Integral) and 0 <= int(random_state) < 2**32
-    if not (random_state is None or is_seed):
-        raise InputError(
-            f"The seed must be a whole number from 0 to 2**32 - 1, not {random_state!r}."
-        )
-    if not (n_jobs is None or (isinstance(n_jobs, Integral) and n_jobs != 0)):
-        raise InputError(
-            f"The number of jobs must be 1 or more, or -1 for all cores, not {n_jobs!r}."
-        )
-    if engine not in ("auto", "refit"):
-        raise unknown("engine", engine, ["auto", "refit"])
+    with problem.running(teams, setup) as (heading, reader):
+        return conclude(heading, reader, {team.runs[0]: team for team in teams})

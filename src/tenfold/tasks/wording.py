@@ -4,8 +4,8 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 
 from tenfold.core.dataset import Dataset
-from tenfold.core.summary import Estimate, Summary
-from tenfold.core.text import joined, metric_words
+from tenfold.core.summary import Estimate, Search, Summary
+from tenfold.core.text import counted, joined, metric_words, settings_words
 
 _ESTIMATES = {
     ".632+": "Efron and Tibshirani's .632+ rule",
@@ -22,6 +22,8 @@ _INTERVALS = {
     "nested-cv": "Bates, Hastie and Tibshirani's nested cross-validation",
     **dict.fromkeys(_ESTIMATES, "the variance of the out-of-bag UNITS' influence on each score"),
 }
+_BBC = "Tsamardinos, Greasidou and Borboudakis's bootstrap bias correction"
+_RULES = {"best": "the best", "one-se": "the simplest within one standard error of the best"}
 
 
 def method_sentence(summary: Summary, further_fits: str | None, data: Dataset) -> str:
@@ -45,7 +47,20 @@ def method_sentence(summary: Summary, further_fits: str | None, data: Dataset) -
     if (n_pairs := len(summary.differences)) and summary.differences[0].estimate.low is not None:
         adjusted = f", with Šidák's correction for {n_pairs} pairs" if n_pairs > 1 else ""
         sentence += f"; models were compared on the same resamples{adjusted}"
+    if summary.winner is not None:
+        sentence += f"; the best one's score was corrected for its having been picked by {_BBC}"
     return f"{sentence}."
+
+
+def with_search(sentence: str, search: Search) -> str:
+    among = f"{_RULES[search.rule]} of {counted(len(search.candidates), 'candidate')}"
+    return f"{sentence} The model was {among}; its score was corrected for that choice by {_BBC}."
+
+
+def search_verdict(summary: Summary, search: Search) -> str:
+    among = f"{_RULES[search.rule]} of {counted(len(search.candidates), 'candidate')}"
+    by = metric_words(summary.ranked_by or "")
+    return f"By {by}, {among} is {settings_words(search.winner.params)}."
 
 
 def _by_metric(phrases: Mapping[str, str], pairs: Sequence[tuple[str, Estimate]]) -> str:

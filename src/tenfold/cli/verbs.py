@@ -1,4 +1,4 @@
-"""`evaluate` and `compare`: from options to one table, one task and one report."""
+"""`evaluate`, `compare` and `tune`: from options to one table, one task and one report."""
 
 import json
 from collections.abc import Mapping, Sequence
@@ -7,17 +7,20 @@ from typing import Any
 
 from rich.console import Console
 
+from tenfold.cli.grid_text import parse_grid, parse_sizes
 from tenfold.cli.progress import progress_bars
 from tenfold.core.errors import FitError, InputError, unknown
 from tenfold.core.summary import Note
 from tenfold.inference.choose import scheme_for
 from tenfold.models.named import DEFAULTS, NAMED, named_model
+from tenfold.models.transforms import check_transform
 from tenfold.report.plain_data import as_plain_data
 from tenfold.report.terminal import show
 from tenfold.resampling.schemes import Scheme
 from tenfold.tables.load import LoadedTable, Reading, load_table
 from tenfold.tasks.candidates import task_of_models
 from tenfold.tasks.inputs import infer_task
+from tenfold.tasks.tune import tune
 from tenfold.tasks.verbs import compare
 
 # A kernel SVM's time grows with the square of the rows.
@@ -26,13 +29,16 @@ _MOST_ROWS_FOR_DEFAULT_SVM = {"classification": 100_000, "regression": 20_000}
 
 def run(verb: str, options: Mapping[str, Any]) -> None:
     scheme = _scheme(options)
-    names = _listed(options["models"])
-    if verb == "evaluate" and len(names) > 1:
-        raise InputError("evaluate takes one model; use compare for several.")
-    if options["transform"] not in ("standard", "none"):
-        raise unknown("transform", options["transform"], ["standard", "none"])
+    names, transforms = _listed(options["models"]), _listed(options["transform"])
+    if verb != "compare" and len(names) > 1:
+        raise InputError(f"{verb} takes one model; use compare for several.")
+    if verb != "tune" and (len(transforms) > 1 or transforms == ["all"]):
+        raise InputError(f"{verb} takes one transform; use tune to choose among several.")
+    for transform in [] if transforms == ["all"] else transforms:
+        check_transform(transform)
     if options["task"] not in (None, *NAMED):
         raise unknown("task", options["task"], NAMED)
+    search = _search(options, transforms) if verb == "tune" else None
     table = load_table(options["table"], _reading(options))
 
     task = options["task"] or task_of_models(names) or infer_task(table.y)
@@ -40,33 +46,27 @@ def run(verb: str, options: Mapping[str, Any]) -> None:
     if not names:
         names, left_out = _default_models(verb, task, table, options["threshold"] is not None)
         notes += left_out
-    scale = options["transform"] == "standard"
-    models = {name: named_model(name, task, table.X, scale) for name in names}
     scoring = _listed(options["scoring"])
     if scoring and task == "classification":
         scoring = list(dict.fromkeys([*scoring, "accuracy"]))
+    same_name = "method", "level", "horizon", "gap", "threshold", "positive", "engine"
+    shared: dict[str, Any] = {name: options[name] for name in same_name} | {
+        "cv": scheme,
+        "scoring": scoring or None,
+        "groups": table.groups,
+        "time": table.times,
+        "sample_weight": table.weights,
+        "random_state": options["seed"],
+        "n_jobs": options["jobs"],
+    }
 
     with progress_bars() as progress:
-        summary = compare(
-            models,
-            table.X,
-            table.y,
-            cv=scheme,
-            scoring=scoring or None,
-            method=options["method"],
-            level=options["level"],
-            groups=table.groups,
-            time=table.times,
-            horizon=options["horizon"],
-            gap=options["gap"],
-            threshold=options["threshold"],
-            sample_weight=table.weights,
-            positive=options["positive"],
-            random_state=options["seed"],
-            n_jobs=options["jobs"],
-            engine=options["engine"],
-            progress=progress,
-        ).summary
+        if search is None:
+            models = {name: named_model(name, task, table.X, *transforms) for name in names}
+            summary = compare(models, table.X, table.y, progress=progress, **shared).summary
+        else:
+            shared |= {**search, "task": options["task"], "progress": progress}
+            summary = tune(names[0], X=table.X, y=table.y, refit=False, **shared).summary
     if all(model.error is not None for model in summary.models):
         raise FitError(f"{summary.models[0].name} failed: {summary.models[0].error}")
     summary = replace(summary, notes=[*notes, *summary.notes])
@@ -75,6 +75,15 @@ def run(verb: str, options: Mapping[str, Any]) -> None:
     else:
         console = Console()
         show(summary, console if console.is_terminal else Console(width=120))
+
+
+def _search(options: Mapping[str, Any], transforms: list[str]) -> dict[str, Any]:
+    return {
+        "grid": parse_grid(options["grid"] or ()),
+        "anova": parse_sizes(_listed(options["keep"])) or options["anova"],
+        "transform": "all" if transforms == ["all"] else transforms or None,
+        "rule": options["rule"],
+    }
 
 
 def _listed(given: Sequence[str] | None) -> list[str]:
@@ -116,7 +125,7 @@ def _scheme(options: Mapping[str, Any]) -> Scheme:
 def _default_models(
     verb: str, task: str, table: LoadedTable, has_threshold: bool
 ) -> tuple[list[str], list[Note]]:
-    if verb == "evaluate":
+    if verb != "compare":
         return DEFAULTS[task][:1], []
     names, notes = list(DEFAULTS[task]), []
     if has_threshold:

@@ -1,0 +1,124 @@
+"""What the verbs have in common: their options, checked, and a run of models from end to end."""
+
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
+from sklearn import config_context
+
+from tenfold.core.errors import InputError, unknown
+from tenfold.core.summary import Summary
+from tenfold.inference.choose import check_method, choose_method, scheme_for
+from tenfold.resampling.plan import Plan
+from tenfold.resampling.schemes import Scheme, as_scheme
+from tenfold.tasks import candidates, criteria, inputs
+from tenfold.tasks.reading import Reader
+from tenfold.tasks.run import Progress, Setup, Team, feed
+from tenfold.tasks.times import in_time_order
+
+
+@dataclass(frozen=True, kw_only=True)
+class Options:
+    """As `compare` describes them."""
+
+    cv: Any
+    scoring: Any
+    method: str | None
+    level: float
+    groups: Any
+    time: Any
+    horizon: Any
+    gap: Any
+    sample_weight: Any
+    positive: Any
+    threshold: float | None
+    params: Mapping[str, Any] | None
+    task: str | None
+    random_state: int | None
+    n_jobs: int | None
+    engine: str
+    progress: Progress | None
+
+    def __post_init__(self) -> None:
+        level, seed, n_jobs, params = self.level, self.random_state, self.n_jobs, self.params
+        if not (isinstance(level, Real) and 0 < float(level) < 1):
+            raise InputError(f"level must be between 0 and 1, such as 0.95, not {level!r}.")
+        if self.task not in (None, "classification", "regression"):
+            raise unknown("task", self.task, ["classification", "regression"])
+        if not (seed is None or (isinstance(seed, Integral) and 0 <= int(seed) < 2**32)):
+            raise InputError(f"The seed must be a whole number from 0 to 2**32 - 1, not {seed!r}.")
+        if not (n_jobs is None or (isinstance(n_jobs, Integral) and n_jobs != 0)):
+            raise InputError(
+                f"The number of jobs must be 1 or more, or -1 for all cores, not {n_jobs!r}."
+            )
+        if self.engine not in ("auto", "refit"):
+            raise unknown("engine", self.engine, ["auto", "refit"])
+        if not (params is None or isinstance(params, Mapping)):
+            raise InputError(
+                f"params must be a dict of arguments for fit, not {type(params).__name__}."
+            )
+
+
+class Problem:
+    """A table and the task that these models have on it."""
+
+    def __init__(self, models: Collection[Any], X: Any, y: Any, options: Options) -> None:
+        self.options, seed, task = options, options.random_state, options.task
+        self.seed = int(np.random.default_rng().integers(2**31)) if seed is None else seed
+        X = inputs.checked_features(X)
+        models_task = candidates.task_of_models(models)
+        if task and models_task and task != models_task:
+            raise InputError(f"The task is {task}, but the models are for {models_task}.")
+        self.task = task or models_task or inputs.infer_task(y)
+        data = inputs.checked_dataset(X, y, self.task, options.sample_weight)
+        data = replace(data, groups=inputs.checked_groups(options.groups, data.n_rows))
+        self.data, self.date_columns = in_time_order(data, options.time)
+
+    def set_up(self, n_candidates: int | None = None) -> Setup:
+        """With `n_candidates`, for a search, which scores each on less."""
+        options, data, is_search = self.options, self.data, n_candidates is not None
+        plan = Plan(self._scheme(), data, self.seed, n_candidates or 1)
+        scorers = criteria.choose_scorers(
+            options.scoring, self.task, data, plan.leaves_one_out, is_search
+        )
+        criteria.check_threshold(options.threshold, data)
+        positive = criteria.choose_positive(options.positive, data)
+        method = choose_method(options.method, plan, scorers.values())
+        return Setup(
+            method, scorers, positive, options.threshold, options.engine, options.n_jobs, is_search
+        )
+
+    @contextmanager
+    def running(self, teams: Sequence[Team], setup: Setup) -> Iterator[tuple[Summary, Reader]]:
+        """Fit the teams. Gives the heading of a summary, and a reader of their ledgers."""
+        options, data, plan = self.options, self.data, setup.method.plan
+        baseline = setup.baseline()
+        # Weights are routed by name here, which scikit-learn refuses while its own routing is on.
+        with config_context(**({} if data.weights is None else {"enable_metadata_routing": False})):
+            feed(teams, baseline, setup, options.progress)
+            check_method(options.method, plan, is_final=True)
+            has_positive = data.n_classes == 2
+            heading = Summary(
+                task=self.task,
+                n_rows=data.n_rows,
+                scheme=plan.description,
+                n_resamples=len(plan.n_test),
+                level=options.level,
+                positive=str(np.asarray(data.classes)[setup.positive]) if has_positive else None,
+                metrics=list(setup.scorers),
+                threshold=None if options.threshold is None else float(options.threshold),
+            )
+            runs = [run for team in teams for run in team.runs]
+            yield heading, Reader.of(heading, runs, baseline, setup.method)
+
+    def _scheme(self) -> Any:
+        options, has_times = self.options, self.data.times is not None
+        spans = {"horizon": options.horizon, "gap": options.gap}
+        if isinstance(scheme := as_scheme(options.cv), Scheme):
+            return scheme_for(options.method, has_times, {**vars(scheme), **spans})
+        if options.horizon is not None or options.gap is not None:
+            raise InputError("horizon and gap do not apply to a splitter of your own.")
+        return scheme

@@ -1,0 +1,70 @@
+"""What a reader must know about a search, beyond the notes on its winner."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from numbers import Real
+
+from tenfold.core.summary import Note, Search, Summary
+from tenfold.core.text import counted, joined, settings_words
+from tenfold.tasks.run import Run
+
+# These have no natural end, so a grid can stop short of the best value on either side.
+_OPEN_ENDED = {"C", "gamma", "alpha", "learning_rate"}
+_FEWEST_VALUES_FOR_AN_EDGE = 3
+
+
+def quieten_ranking(run: Run) -> None:
+    """A column that is constant in a resample ranks last, as it should, which needs no warning."""
+    if run.features.mean_share is None:
+        return
+    for kind, text in list(run.warning_texts.items()):
+        if text.startswith(("Features [", "invalid value encountered in divide")):
+            del run.warning_texts[kind], run.warning_counts[kind]
+
+
+def about_search(
+    summary: Summary, search: Search, runs: Sequence[Run], refit_error: str | None
+) -> Iterator[Note]:
+    total = len(search.candidates)
+    if failed := [line for line in search.candidates if line.error is not None]:
+        yield Note(
+            "candidate-failed",
+            f"{len(failed):,} of {counted(total, 'candidate')} failed and could not win, such as "
+            f"{settings_words(failed[0].params)}: {failed[0].error}",
+        )
+    reasons = sum((run.refit_reasons for run in runs if run.error is None), Counter[str]())
+    n_own = runs[search.best].refit_reasons.total()
+    if reasons.total() > n_own and any(run.engine != "refit" for run in runs):
+        yield Note(
+            "partly-refit",
+            f"scikit-learn made {reasons.total():,} of the search's "
+            f"{sum(run.n_fits for run in runs):,} fits, because {reasons.most_common(1)[0][0]}.",
+        )
+    if edges := _at_edges(search, summary.ranked_by or ""):
+        yield Note(
+            "edge-of-grid",
+            f"The score was still rising at the end of the values of {joined(edges)}; a wider "
+            "grid may do better.",
+        )
+    if refit_error is not None:
+        yield Note("fit-failed", f"The winner could not be fitted on all rows: {refit_error}")
+
+
+def _at_edges(search: Search, metric: str) -> list[str]:
+    """The parameters whose next value inward is worse by half a standard error or more."""
+    winner, edges = search.winner, []
+    mark = winner.scores[metric] - (winner.standard_error or 0) / 2
+    for name, value in winner.params.items():
+        if name.rpartition("__")[2] not in _OPEN_ENDED or not isinstance(value, Real):
+            continue
+        tried = [line for line in search.candidates if name in line.params]
+        if not all(isinstance(line.params[name], Real) for line in tried):
+            continue
+        values = {line.params[name] for line in tried}
+        if len(values) < _FEWEST_VALUES_FOR_AN_EDGE or value not in (min(values), max(values)):
+            continue
+        if all(
+            one.scores.get(metric, mark - 1) < mark for one in tried if one.params[name] != value
+        ):
+            edges.append(name)
+    return edges

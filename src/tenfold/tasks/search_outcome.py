@@ -1,0 +1,127 @@
+"""From a search's finished runs to its winner, that winner's honest score, and its fit."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from sklearn.base import clone
+from sklearn.frozen import FrozenEstimator
+
+from tenfold.core.errors import FitError, InputError, one_line
+from tenfold.core.predictions import Kept
+from tenfold.core.summary import CandidateSummary, Feature, Search, Summary
+from tenfold.engines.feature_names import kept_by
+from tenfold.inference.picking import Rule, Scored, flattery, standard_error
+from tenfold.models.columns import plain_name
+from tenfold.tasks import search_notes, wording
+from tenfold.tasks.conclude import conclude
+from tenfold.tasks.reading import Reader
+from tenfold.tasks.results import Tuning
+from tenfold.tasks.run import Run, Team
+from tenfold.tasks.search_space import Candidate
+
+# For each candidate that may win, its score on each metric that it has one for.
+_Scores = Mapping[int, Mapping[str, Scored]]
+
+
+def conclude_search(
+    heading: Summary,
+    reader: Reader,
+    team: Team,
+    listed: Sequence[Candidate],
+    rule_name: str,
+    refit: bool,
+) -> Tuning:
+    runs, design = team.runs, reader.design
+    metric = next(
+        (name for name in heading.metrics if runs[0].scoring.is_better_higher(name)), None
+    )
+    if metric is None:
+        raise InputError("No metric in scoring is better when higher, so none can pick a winner.")
+    scores, errors = _score(reader, runs, metric)
+    order = sorted(scores, key=lambda at: listed[at].flexibility)
+    ranking = [scores[at][metric] for at in order]
+    spreads = {at: standard_error(scores[at][metric].evidence, design) for at in order}
+    rule = Rule(np.array(list(spreads.values())) * (rule_name == "one-se"))
+    best = order[rule.pick(np.array([[one.value for one in ranking]]))[0]]
+    by_metric = {
+        name: [scores[at][name] for at in order]
+        for name in heading.metrics
+        if runs[0].scoring.is_better_higher(name) and all(name in own for own in scores.values())
+    }
+    excess = flattery(ranking, by_metric, rule, design, reader.method.plan.seed)
+
+    winner, lines = runs[best], []
+    for at, (run, candidate) in enumerate(zip(runs, listed, strict=True)):
+        values = {name: one.value for name, one in scores.get(at, {}).items()}
+        spent = run.features.mean_share, run.seconds, run.engine, errors.get(at)
+        lines.append(CandidateSummary(candidate.params, values, spreads.get(at), *spent))
+    fitted, kept, refit_error = _fit_on_all_rows(winner, refit)
+    search = Search(rule_name, lines, best, _features(winner, kept))
+    search_notes.quieten_ranking(winner)
+
+    result = conclude(heading, reader, {winner: team}, excess)[winner.name]
+    (line,) = result.summary.models
+    summary = replace(
+        result.summary,
+        models=[replace(line, seconds=sum(run.seconds for run in runs))],
+        ranked_by=metric,
+        search=search,
+    )
+    notes = search_notes.about_search(summary, search, runs, refit_error)
+    summary = replace(
+        summary,
+        notes=[*summary.notes, *notes],
+        method=wording.with_search(summary.method, search),
+        verdict=wording.search_verdict(summary, search),
+    )
+    return Tuning(summary, result.scores, clone(result.model), fitted, refit_error)
+
+
+def _score(reader: Reader, runs: Sequence[Run], metric: str) -> tuple[_Scores, dict[int, str]]:
+    """Also why each other candidate failed: on a resample where any succeeded, or in scoring."""
+    scores, errors = {}, {}
+    most = max(np.count_nonzero(run.ledger.fitted) for run in runs)
+    for at, run in enumerate(runs):
+        if run.error is not None or np.count_nonzero(run.ledger.fitted) < most:
+            errors[at] = run.errors.most_common(1)[0][0]
+        elif metric in (own := reader.scored(run)):
+            scores[at] = own
+        else:
+            cause = run.scoring.failures.get(metric, "it is undefined on these test rows")
+            errors[at] = f"{metric} could not be computed: {cause}"
+    if not scores:
+        raise FitError(f"Every candidate for {runs[0].name} failed; the first: {errors[0]}")
+    return scores, errors
+
+
+def _fit_on_all_rows(run: Run, refit: bool) -> tuple[Any, Kept | None, str | None]:
+    """The model, what its selector keeps, and the error if either could not be had."""
+    assert run.job is not None
+    job, rows = run.job, np.arange(run.job.data.n_rows)
+    try:
+        with run.logging_warnings():
+            if not refit:
+                selects = job.request.kept_features
+                return None, kept_by(job.fit_head(-1, rows)[0]) if selects else None, None
+            X, y, params = job.training_set(rows)
+            fitted = job.unfitted(rows)
+            fitted.fit(X, y, **params)
+            kept = kept_by(fitted)
+            if run.estimator is not job.model.estimator:
+                # The wrapper that holds the threshold would not hand on the arguments of `fit`.
+                fitted = (
+                    clone(run.estimator).set_params(estimator=FrozenEstimator(fitted)).fit(X, y)
+                )
+    except Exception as error:
+        return None, None, one_line(error)
+    return fitted, kept, None
+
+
+def _features(run: Run, kept: Kept | None) -> list[Feature]:
+    """The most often kept first."""
+    final = set() if kept is None else set(kept.names[kept.places].tolist())
+    shares = run.features.shares()
+    names = sorted(shares, key=lambda name: (-shares[name], name not in final))
+    return [Feature(plain_name(name), shares[name], name in final) for name in names]
