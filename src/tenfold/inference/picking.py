@@ -20,6 +20,9 @@ _DRAWS = 1000
 # Independent units can be merged with no change to the spread of their sum.
 _MOST_UNITS = 500
 _TIED = 1e-12
+# Where two rows each help to predict the other, a chance likeness between them counts twice in the
+# score and once in a draw. Between like models, such likenesses are all the luck there is.
+_BOTH_WAYS = 2
 
 
 class Scored(NamedTuple):
@@ -107,6 +110,8 @@ class _Draws:
         values, moves = self._table(ranking)
         self.picks = rule.pick(values + copies @ moves.T / (copies @ shares)[:, None])
         self._left_out = (copies == 0) / ((copies == 0) @ shares)[:, None]
+        if design.kind != "forward" and design.n_resamples > 1:
+            self._left_out *= _BOTH_WAYS
 
     def flattery(self, scored: Sequence[Scored]) -> float:
         """The winner's lead over each draw's pick, on the rows that the draw left out.
