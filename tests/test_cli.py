@@ -8,6 +8,7 @@ import pandas as pd
 import pytest
 
 from tenfold.cli.app import main
+from tenfold.cli.grid_text import parse_grid
 
 ADULT = Path(__file__).parents[2] / "shared" / "data" / "adult.csv.gz"
 
@@ -215,3 +216,56 @@ def test_a_method_brings_its_scheme_and_labels_stay_text(tenfold, table):
     assert "apparent" in output
     assert "as [red]" in output
     assert "\x1b" not in output
+
+
+def test_tune_reports_candidates_features_and_the_corrected_winner(tenfold, table):
+    arguments = "tune", table, "--target", "left", "--drop", "huge", "--model", "knn", "--cv", 3
+    search = "--keep", "1,50%", "--grid", "n_neighbors=1..2,500", "--transform", "none,robust"
+    code, output, _ = tenfold(*arguments, *search, "--json")
+    found = json.loads(output)
+    candidates, accuracy = found["search"]["candidates"], found["models"][0]["scores"]["accuracy"]
+    assert (code, len(candidates), sum(one["error"] is not None for one in candidates)) == (
+        0,
+        12,
+        4,
+    )
+    assert found["search"]["best_params"].keys() == {"n_features", "transform", "n_neighbors"}
+    assert accuracy["uncorrected"] == max(one["scores"].get("accuracy", 0) for one in candidates)
+    assert found["search"]["features"][0]["name"] in ("age", "pay")
+
+    code, output, _ = tenfold(*arguments, *search)
+    assert (code, output.count("failed "), "\x1b" in output) == (0, 5, False)
+    assert f"the raw score is {accuracy['uncorrected']:.3f}" in output
+
+
+@pytest.mark.parametrize(
+    ("text", "values"),
+    [
+        ("a=0.1, 1e1,scale", [0.1, 10.0, "scale"]),
+        ("a=None,true,-1", [None, True, -1]),
+        ("a=2..4", [2, 3, 4]),
+        ("a=0.01..100:5", [0.01, 0.1, 1, 10, 100]),
+        ("a=1..100:3", [1, 10, 100]),
+        ("a=(5,5),{0: 1, 1: 2}", [(5, 5), {0: 1, 1: 2}]),
+    ],
+)
+def test_a_grid_is_read_as_it_is_typed(text, values):
+    assert parse_grid([text]) == {"a": values}
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["tune", "--model", "svm", "--grid", "gama=1"], "did you mean 'gamma'"),
+        (["tune", "--grid", "C"], "as in C=0.1,1,10"),
+        (["tune", "--grid", "C=1,tol=2"], "one parameter"),
+        (["tune", "--grid", "C=0..1:5"], "is no range"),
+        (["tune", "--keep", "half"], "counts or percentages"),
+        (["tune", "--models", "svm,knn"], "takes one model"),
+        (["compare", "--transform", "all"], "use tune"),
+    ],
+)
+def test_a_bad_search_is_one_sentence(tenfold, arguments, message):
+    code, output, error = tenfold(arguments[0], "iris", *arguments[1:])
+    assert (code, output, error.count("\n")) == (2, "", 1)
+    assert message in error

@@ -15,14 +15,16 @@ from tenfold.core.summary import Estimate
 from tenfold.inference.blocks import block_length
 from tenfold.inference.design import Design
 from tenfold.inference.evidence import Evidence, mean_of_defined
+from tenfold.inference.row_variance import fit_variances
 
 _DRAWS = 1000
 # Independent units can be merged with no change to the spread of their sum.
 _MOST_UNITS = 500
 _TIED = 1e-12
-# Where two rows each help to predict the other, a chance likeness between them counts twice in the
-# score and once in a draw. Between like models, such likenesses are all the luck there is.
-_BOTH_WAYS = 2
+# Two held-out rows help to predict each other, so a chance likeness between them counts up to twice
+# in the score, but once in a draw. The factor for one pass was chosen on simulated noise.
+_SINGLE_PASS, _BOTH_WAYS = 1.2, 2.0
+_RIVALS_WEIGHED = 5
 
 
 class Scored(NamedTuple):
@@ -110,8 +112,7 @@ class _Draws:
         values, moves = self._table(ranking)
         self.picks = rule.pick(values + copies @ moves.T / (copies @ shares)[:, None])
         self._left_out = (copies == 0) / ((copies == 0) @ shares)[:, None]
-        if design.kind != "forward" and design.n_resamples > 1:
-            self._left_out *= _BOTH_WAYS
+        self._left_out *= self._allowance(ranking)
 
     def flattery(self, scored: Sequence[Scored]) -> float:
         """The winner's lead over each draw's pick, on the rows that the draw left out.
@@ -123,6 +124,24 @@ class _Draws:
         values, moves = self._table([scored[candidate] for candidate in picked])
         scores = values + self._left_out @ moves.T
         return float(np.mean(scores[:, places[-1]] - scores[np.arange(len(scores)), places[:-1]]))
+
+    def _allowance(self, ranking: Sequence[Scored]) -> float:
+        """How much more luck there is in the winner's lead than independent rows would bring.
+
+        Repeats average away much of each row's own luck, but little of what rows share.
+        """
+        design, best = self._design, ranking[self._winner].evidence
+        if design.kind == "forward" or design.n_resamples == 1:
+            return 1.0
+        if design.kind == "leave-one-out":
+            return _BOTH_WAYS
+        counts = np.bincount(self.picks[self.picks != self._winner])
+        rivals = np.argsort(-counts)[:_RIVALS_WEIGHED] if self._by_rows else []
+        of_one_fit, of_mean_fit = sum(
+            (counts[at] * fit_variances(best - ranking[at].evidence, design) for at in rivals),
+            np.zeros(2),
+        )
+        return min(_BOTH_WAYS, _SINGLE_PASS * (of_one_fit / of_mean_fit if of_mean_fit else 1))
 
     def _table(self, scored: Sequence[Scored]) -> tuple[Floats, Floats]:
         moves = [_moves(one.evidence, self._design, self._units, self._by_rows) for one in scored]

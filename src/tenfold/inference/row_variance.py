@@ -63,6 +63,14 @@ def plain_variance(evidence: Evidence, design: Design) -> float:
     return without_rounding(scale * _of_one_fit(units, effects)[0], evidence)
 
 
+def fit_variances(evidence: Evidence, design: Design) -> Floats:
+    """The units' squared effects in all: as one fit has them, and averaged over their tests."""
+    if (found := _by_unit(evidence, design)) is None:
+        return np.zeros(2)
+    units, effects, *_ = found
+    return np.array([_of_one_fit(units, effects)[0], np.square(np.bincount(units, effects)).sum()])
+
+
 def skew_slope(effects: Floats, counts: Floats | Ints | float = 1.0) -> float:
     """How a variance grows as rows are reweighted toward a higher score: 1 - 2p over n for a p."""
     squares = effects * effects / counts
