@@ -22,7 +22,7 @@ _MOST_VISITS = 30
 
 
 class Paths(NamedTuple):
-    """The `rows` to leave out, each with its `Columns.terms` by column if `is_scaled`.
+    """The `rows` to leave out, each with `n_terms` of `Columns.terms` by column, which may be none.
 
     `shares` has a spare row. `ties` is working space: a column and its cut.
     """
@@ -30,7 +30,8 @@ class Paths(NamedTuple):
     n_paths: int
     rows: Ints
     n_columns: int
-    is_scaled: bool
+    columns: Ints
+    n_terms: int
     terms: Floats
     least_doubt: float
     ties: Ints
@@ -41,12 +42,12 @@ class Paths(NamedTuple):
 @exact
 def follow(table: Ranked, space: Space, limits: Limits, paths: Paths) -> None:
     ranked, work, job = unchecked(table), unchecked(space), unchecked(paths)
-    pending, waiting, n_terms = work.pending, work.waiting_rows, 4 * job.n_columns
+    pending, waiting, n_terms = work.pending, work.waiting_rows, job.n_terms
     for at in range(ranked.n_rows):
         work.row_weights[at] = work.row_copies[at] = 1
     for path in range(job.n_paths):
         row = job.rows[path]
-        for at in range(n_terms * job.is_scaled):
+        for at in range(n_terms):
             work.terms[at] = job.terms[path * n_terms + at]
         for at in range(ranked.n_rows - 1):
             waiting[at] = at + (at >= row)
@@ -90,7 +91,8 @@ def _find_ties(
 ) -> tuple[int, bool]:
     """List the columns with the best score. Also says whether the node may stay a leaf."""
     n_ties, may_be_leaf, score = 0, True, -math.inf
-    for column in range(paths.n_columns * node.may_split):
+    for at in range(paths.n_columns * node.may_split):
+        column = paths.columns[at]
         split, _ = try_column(
             table, space, limits, node, column, Split(score, column, NO_CUT, False)
         )

@@ -78,6 +78,16 @@ def rank_table(table: Table, share_tried: float, n_threads: int) -> tuple[Ranked
     return ranked, places
 
 
+def suited_to(table: Ranked, columns: Ints, max_features: int) -> Ranked:
+    """Without its flags, if a node that draws from these columns would try too few of them."""
+    if not table.n_slots:
+        return table
+    n_flags = np.count_nonzero(table.flag_of[columns] >= 0)
+    if n_flags * min(1, max_features / len(columns)) >= table.n_slots * _SLOT_COST:
+        return table
+    return table._replace(flag_of=np.full_like(table.flag_of, -1), n_slots=0)
+
+
 def _find_flags(
     ranks: Array, pairs: Ints, share_tried: float
 ) -> tuple[int, Ints, Ints, int, Array]:

@@ -1,6 +1,6 @@
 """DecisionTreeClassifier and RandomForestClassifier, on columns that are ranked once."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from numbers import Integral
 from typing import Any, ClassVar
 
@@ -12,8 +12,10 @@ from tenfold.engines.solver import Responses
 from tenfold.engines.table import Declined, Fold, LeftOut
 from tenfold.engines.tree.draws import make_bootstrap
 from tenfold.engines.tree.follow import Paths, follow
+from tenfold.engines.tree.ground import Ground, are_whole
+from tenfold.engines.tree.ranks import suited_to
 from tenfold.engines.tree.space import MOST_WHOLE_WEIGHT
-from tenfold.engines.tree.trees import GROWTH, MEAN_ROUNDING, TreesSolver, are_whole
+from tenfold.engines.tree.trees import GROWTH, MEAN_ROUNDING, TreesSolver
 
 _NO_ROWS = np.empty(0, dtype=np.intp)
 _NO_BOOTSTRAP = make_bootstrap(0, _NO_ROWS, None)
@@ -24,10 +26,11 @@ class TreeSolver(TreesSolver):
     name = "tree"
     supported: ClassVar[Mapping[str, allow.Check]] = GROWTH
     left_out_at_once = 32
+    path = "tenfold.engines.tree.path:TreesPath"
     _is_forest = False
 
-    def prepare(self, whole: Fold) -> None:
-        super().prepare(whole)
+    def prepare_on(self, ground: Ground, whole: Fold) -> None:
+        super().prepare_on(ground, whole)
         self._is_weighted = whole.sample_weights is not None or bool(self.estimator.class_weight)
 
     def solve(self, fold: Fold) -> Responses:
@@ -35,11 +38,13 @@ class TreeSolver(TreesSolver):
         if weights is not None and self.estimator.class_weight is not None:
             weights *= self.class_factors(fold, fold.class_counts)[self.table.target]
         space, total_weight = self._weigh(fold, weights)
-        return self.from_votes(fold, self._grow(fold, space, total_weight, _NO_BOOTSTRAP, 1))
+        (shares,) = self._grow(fold, space, total_weight, _NO_BOOTSTRAP, (1,))
+        return self.from_votes(fold, shares)
 
     def solve_left_out(self, left_out: LeftOut) -> tuple[Responses, Mask]:
-        (n_rows, n_columns), n_paths = self.table.matrix.shape, len(left_out.rows)
-        space = self._space(n_rows <= MOST_WHOLE_WEIGHT)
+        ground, columns, kept = self._ground, left_out.columns, self._kept(left_out.columns)
+        n_rows, n_columns, n_paths = len(self.table.matrix), len(kept), len(left_out.rows)
+        space = ground.space(n_rows <= MOST_WHOLE_WEIGHT)
         limits = self._limits(space, n_rows - 1, n_rows - 1.0, n_columns)
         # An unseeded tree must take its turn at NumPy's global stream.
         if (
@@ -48,20 +53,20 @@ class TreeSolver(TreesSolver):
             or self.estimator.random_state is None
         ):
             raise Declined("the row's path depends on the rest of the tree")
-        columns = left_out.columns
         shares = np.empty((n_paths + 1, len(self.table.classes)))
         paths = Paths(
             n_paths,
-            self._places[left_out.rows],
+            ground.places[left_out.rows],
             n_columns,
-            columns is not None,
+            kept,
+            0 if columns is None else 4 * len(ground.columns),
             np.empty(0) if columns is None else np.moveaxis(columns.terms, 0, -1).flatten(),
             MEAN_ROUNDING if columns is not None and columns.by_mean else 0.0,
             np.empty(2 * n_columns, dtype=np.intp),
             shares.reshape(-1),
             np.empty(n_paths, dtype=np.intp),
         )
-        follow(self._ranked, space, limits, paths)
+        follow(suited_to(ground.ranked, kept, n_columns), space, limits, paths)
         shares = shares[:-1]
         return {"predict": shares.argmax(axis=1), "predict_proba": shares}, paths.is_solved > 0
 
@@ -75,6 +80,7 @@ class ForestSolver(TreesSolver):
         "max_samples": allow.either(allow.whole(1), allow.positive),
         "n_jobs": allow.either(allow.whole(1), allow.whole(-(2**31), -1)),
     }
+    path = "tenfold.engines.tree.path:ForestPath"
     _is_forest = True
 
     @classmethod
@@ -91,12 +97,17 @@ class ForestSolver(TreesSolver):
             )
 
     def solve(self, fold: Fold) -> Responses:
-        forest, train = self.estimator, fold.resample.train
+        (responses,) = self.solve_growing(fold, (int(self.estimator.n_estimators),))
+        return responses
+
+    def solve_growing(self, fold: Fold, tree_counts: Sequence[int]) -> Iterator[Responses]:
+        """For the forest's first trees, at each of these rising counts. The last is its own."""
+        forest, train, ground = self.estimator, fold.resample.train, self._ground
         weights = self._train_weights(fold, train)
         if forest.bootstrap:
             n_draws = self._n_draws(len(train), weights)
-            space, total_weight = self._space(n_draws <= MOST_WHOLE_WEIGHT), float(n_draws)
-            bootstrap = make_bootstrap(n_draws, self._places[train], weights)
+            space, total_weight = ground.space(n_draws <= MOST_WHOLE_WEIGHT), float(n_draws)
+            bootstrap = make_bootstrap(n_draws, ground.places[train], weights)
         elif weights is None or are_whole(weights):
             by_row: Array | None = None
             if weights is not None:
@@ -105,9 +116,9 @@ class ForestSolver(TreesSolver):
             bootstrap = make_bootstrap(0, _NO_ROWS, None)
         else:
             raise Declined("with fractional weights, rounding settles ties between splits")
-        n_trees = int(forest.n_estimators)
-        sums = self._grow(fold, space, total_weight, bootstrap, n_trees)
-        return self.from_votes(fold, sums / n_trees)
+        growing = self._grow(fold, space, total_weight, bootstrap, tree_counts)
+        for n_trees, sums in zip(tree_counts, growing, strict=True):
+            yield self.from_votes(fold, sums / n_trees)
 
     def _train_weights(self, fold: Fold, train: Ints) -> Floats | None:
         """Sample weight × class weight, for each place in the training set."""

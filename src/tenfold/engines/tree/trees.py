@@ -2,24 +2,24 @@
 
 import copy
 import math
-import threading
-from collections.abc import Mapping
-from functools import cached_property, lru_cache
+from collections.abc import Iterator, Mapping, Sequence
+from functools import lru_cache
 from numbers import Integral
 from typing import Any, ClassVar
 
 import numpy as np
 from sklearn.utils import check_random_state
 
-from tenfold.core.arrays import Floats
+from tenfold.core.arrays import Floats, Ints
 from tenfold.engines import parameters as allow
 from tenfold.engines.solver import Responses, Solver
-from tenfold.engines.table import Declined, Fold
+from tenfold.engines.table import Columns, Declined, Fold
 from tenfold.engines.tree.draws import SEED_LIMIT, Bootstrap
+from tenfold.engines.tree.ground import Ground, are_whole
 from tenfold.engines.tree.grow import Task, grow
 from tenfold.engines.tree.node import Limits
-from tenfold.engines.tree.ranks import rank_table
-from tenfold.engines.tree.space import MOST_WHOLE_WEIGHT, Space, make_space
+from tenfold.engines.tree.ranks import suited_to
+from tenfold.engines.tree.space import MOST_WHOLE_WEIGHT, Space
 
 # A value that equals its column's mean is scaled to the mean's rounding error, of either sign.
 MEAN_ROUNDING = 1e-12
@@ -47,15 +47,17 @@ GROWTH: Mapping[str, allow.Check] = {
 class TreesSolver(Solver):
     responses = frozenset({"predict", "predict_proba"})
     takes_missing = True
+    prefixes = "tenfold.engines.tree.prefixes:TreesPrefixes"
     _is_forest: ClassVar[bool]
 
     def prepare(self, whole: Fold) -> None:
         n_columns = self.table.matrix.shape[1]
         share_tried = min(1, self._max_features(n_columns) / n_columns)
-        self._ranked, self._places = rank_table(self.table, share_tried, self.n_threads)
-        self._columns = np.arange(n_columns)
-        self._has_missing = bool(self._ranked.missing_rank.max() >= 0)
-        self._local = threading.local()
+        self.prepare_on(Ground(self.table, share_tried, self.n_threads), whole)
+
+    def prepare_on(self, ground: Ground, whole: Fold) -> None:
+        """In place of `prepare`, where other solvers have the same table."""
+        self._ground = ground
 
     @staticmethod
     def draw_seed(estimator: Any) -> int:
@@ -66,12 +68,6 @@ class TreesSolver(Solver):
         # Each resample fits a clone, which has its own copy of a RandomState.
         return _seeds(copy.deepcopy(state), n_trees)
 
-    def _space(self, is_whole: bool) -> Space:
-        spaces: dict[bool, Space] = vars(self._local).setdefault("spaces", {})
-        if is_whole not in spaces:
-            spaces[is_whole] = make_space(self._ranked, is_whole)
-        return spaces[is_whole]
-
     def _weigh(self, fold: Fold, weights: Floats | None) -> tuple[Space, float]:
         """Space that holds each row's weight and copies, and the total weight."""
         total, is_whole = float(fold.n_train), True
@@ -81,39 +77,49 @@ class TreesSolver(Solver):
                 raise Declined("the training rows have no weight")
             if total > _MOST_WEIGHT or weights[weights > 0].min() < _LEAST_WEIGHT:
                 raise Declined("the weights are extremely large or small")
-        space = self._space(is_whole and max(total, fold.n_train) <= MOST_WHOLE_WEIGHT)
-        space.row_weights[self._places] = fold.counts if weights is None else weights
-        space.row_copies[self._places] = fold.counts
+        space = self._ground.space(is_whole and max(total, fold.n_train) <= MOST_WHOLE_WEIGHT)
+        space.row_weights[self._ground.places] = fold.counts if weights is None else weights
+        space.row_copies[self._ground.places] = fold.counts
         return space, total
 
+    def _kept(self, columns: Columns | None) -> Ints:
+        return self._ground.columns if columns is None else columns.kept.nonzero()[0]
+
     def _grow(
-        self, fold: Fold, space: Space, total_weight: float, bootstrap: Bootstrap, n_trees: int
-    ) -> Floats:
-        """The sum over trees of the class shares of each of `fold.rows`."""
-        columns = self._columns
+        self,
+        fold: Fold,
+        space: Space,
+        total_weight: float,
+        bootstrap: Bootstrap,
+        tree_counts: Sequence[int],
+    ) -> Iterator[Floats]:
+        """The sum of the class shares of each of `fold.rows`, as it passes each count of trees."""
+        ground, columns, n_queries = self._ground, self._kept(fold.columns), len(fold.rows)
         if fold.columns is not None:
-            columns = columns[fold.columns.kept]
             space.terms.reshape(-1, 4)[:] = fold.columns.terms.T
-        n_queries = len(fold.rows)
-        shares = np.zeros((n_queries, len(self.table.classes)))
-        task = Task(
-            self._is_forest,
-            n_trees,
-            np.frombuffer(fold.seed.to_bytes(4 * n_trees, "little"), "<i4").astype(np.intp),
-            len(columns),
-            columns,
-            np.empty_like(columns),
-            n_queries,
-            self._places[fold.rows],
-            np.empty(n_queries, dtype=np.intp),
-            shares.reshape(-1),
-        )
         limits = self._limits(space, fold.n_train, total_weight, len(columns))
-        doubt = grow(self._ranked, space, limits, bootstrap, task)
+        ranked = suited_to(ground.ranked, columns, limits.max_features)
+        digits = fold.seed.to_bytes(4 * tree_counts[-1], "little")
+        seeds, n_grown = np.frombuffer(digits, "<i4").astype(np.intp), 0
+        shares = np.zeros((n_queries, len(self.table.classes)))
         is_centred = fold.columns is not None and fold.columns.by_mean
-        if is_centred and doubt < MEAN_ROUNDING and (doubt or not self._sums_exactly):
-            raise Declined("a split rests on the rounding of the scaler's mean")
-        return shares
+        for n_trees in tree_counts:
+            task = Task(
+                self._is_forest,
+                n_trees - n_grown,
+                seeds[n_grown:],
+                len(columns),
+                columns,
+                np.empty_like(columns),
+                n_queries,
+                ground.places[fold.rows],
+                np.empty(n_queries, dtype=np.intp),
+                shares.reshape(-1),
+            )
+            doubt, n_grown = grow(ranked, space, limits, bootstrap, task), n_trees
+            if is_centred and doubt < MEAN_ROUNDING and (doubt or not ground.sums_exactly):
+                raise Declined("a split rests on the rounding of the scaler's mean")
+            yield shares
 
     def from_votes(self, fold: Fold, shares: Floats) -> Responses:
         """Responses from each class's share of a vote. A tie goes to the lowest class."""
@@ -122,11 +128,6 @@ class TreesSolver(Solver):
             "predict": shares.argmax(axis=1),
             "predict_proba": shares if len(seen) == shares.shape[1] else shares[:, seen],
         }
-
-    @cached_property
-    def _sums_exactly(self) -> bool:
-        values = self._ranked.values
-        return are_whole(values) and bool(np.abs(values).max() * self._ranked.n_rows < 2**53)
 
     def _max_features(self, n_columns: int) -> int:
         match self.estimator.max_features:
@@ -149,7 +150,7 @@ class TreesSolver(Solver):
         )
         is_limited = min_leaf > 1 or min_split > 2
         return Limits(
-            counts_copies=is_limited or self._has_missing or space.weights.dtype.kind == "f",
+            counts_copies=is_limited or self._ground.has_missing or space.weights.dtype.kind == "f",
             max_depth=int(tree.max_depth or n_train),
             min_samples_split=max(min_split, 2 * min_leaf),
             min_samples_leaf=min_leaf,
@@ -161,8 +162,9 @@ class TreesSolver(Solver):
         )
 
 
-def are_whole(values: Floats) -> bool:
-    return not (values % 1).any()
+def first_seeds(seeds: int, n_trees: int) -> int:
+    """Of those from `draw_seed`."""
+    return seeds & ((1 << 32 * n_trees) - 1)
 
 
 def _seeds(random_state: Any, n_trees: int) -> int:
@@ -171,4 +173,4 @@ def _seeds(random_state: Any, n_trees: int) -> int:
     return int.from_bytes(seeds.astype("<i4").tobytes(), "little")
 
 
-_fixed_seeds = lru_cache(16)(_seeds)
+_fixed_seeds = lru_cache(1024)(_seeds)
