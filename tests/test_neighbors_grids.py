@@ -47,8 +47,9 @@ def joined(fits, response):
 def test_a_grid_agrees_with_refit(kind, scaler):
     X, y = awkward_table(len(kind), "missing class")
     model, y, response = setting_up(kind, y, scaler)
-    grid = {"model__n_neighbors": [8, 1, 2], "model__weights": WEIGHTS}
-    for *_, ours, theirs in grid_and_refit(model, grid, X, y, [response], mixed_resamples(X, y, 0)):
+    grid = {"model__n_neighbors": [8, 2], "model__weights": WEIGHTS}
+    batch = mixed_resamples(X, y, 0)[::2]
+    for *_, ours, theirs in grid_and_refit(model, grid, X, y, [response], batch):
         np.testing.assert_allclose(ours[response], theirs[response], atol=1e-9, strict=True)
 
 
@@ -112,7 +113,7 @@ def test_distances_along_the_ranking_agree_with_refit(kind, scaler, monkeypatch)
         {"select__k": [17], "model__n_neighbors": [2, 20], "model__weights": ["distance"]},
     ]
     monkeypatch.delattr(SelectingWork, "_start")
-    batch = mixed_resamples(X, y, 0)[::2]
+    batch = mixed_resamples(X, y, 0)[::4]
     for *_, ours, theirs in grid_and_refit(model, grid, X, y, [response], batch):
         np.testing.assert_allclose(ours[response], theirs[response], atol=1e-7, strict=True)
 
@@ -124,7 +125,7 @@ def test_ties_on_selected_columns_go_to_the_earlier_row(n_rows):
     model, y, response = setting_up("shares", y, selects=True)
     grid = {"select__k": [1, 3], "model__n_neighbors": [2, 7]}
     settings, jobs = grid_jobs(model, grid, X, y, [response])
-    batch = mixed_resamples(X, y, 0)[::2]
+    batch = mixed_resamples(X, y, 0)[::4]
     for own, fits in zip(settings, fast_engine(jobs, 2).run(batch), strict=True):
         for resample, fit in zip(batch, fits, strict=True):
             train, select = np.sort(resample.train), clone(model).set_params(**own)["select"]

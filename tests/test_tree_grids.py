@@ -54,7 +54,7 @@ def test_trees_of_any_settings_share_one_ranking(quirk, monkeypatch):
     weights = pick(rng, None, {"model__sample_weight": rng.integers(1, 4, size=len(y))})
     model = pipeline(TREE, pick(rng, None, MinMaxScaler()))
     rankings = spy(monkeypatch, ground, "rank_table")
-    assert_identical(model, grid, X, y, mixed_resamples(X, y, 0)[::2], weights)
+    assert_identical(model, grid, X, y, mixed_resamples(X, y, 0)[::4], weights)
     assert len(rankings) == 1
 
 

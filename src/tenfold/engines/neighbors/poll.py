@@ -1,7 +1,8 @@
-"""The settings of a grid as rules for one vote, and the vote's answers as their responses."""
+"""The settings of a grid as a few walks of one list, and the walks' answers as their responses."""
 
 from collections.abc import Sequence
 from functools import lru_cache
+from itertools import groupby
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -36,12 +37,21 @@ class Setting(NamedTuple):
         return self.algorithm == "brute" or (self.algorithm == "auto" and is_wide)
 
 
-class Poll(NamedTuple):
-    """`lines` has each setting's place in `rules`, or None if its k is more than there are rows."""
+class Walk(NamedTuple):
+    """One pass along each list, which fills a line of answers for each of `ks`."""
 
-    rules: Ints
-    settings: tuple[Setting, ...]
-    lines: list[int | None]
+    first_line: int
+    ks: Ints | tuple[int]
+    by_distance: bool
+    is_brute: bool
+
+
+class Poll(NamedTuple):
+    """`lines` has each setting and its line of answers, which is None if k is too large."""
+
+    lines: list[tuple[Setting, int | None]]
+    n_lines: int
+    walks: list[Walk]
     largest_k: int
     has_brute: bool
 
@@ -56,12 +66,17 @@ class Answers(NamedTuple):
 
 @lru_cache(64)
 def plan_poll(settings: tuple[Setting, ...], n_train: int, n_columns: int) -> Poll:
-    asked = [(one.by_distance, one.k, one.is_brute(n_train, n_columns)) for one in settings]
-    if not (rules := sorted({rule for rule in asked if rule[1] <= n_train})):
+    asked = [(one.by_distance, one.is_brute(n_train, n_columns), one.k) for one in settings]
+    if not (rules := sorted({rule for rule in asked if rule[2] <= n_train})):
         raise Declined(TOO_FEW_ROWS)
-    line_of = {rule: line for line, rule in enumerate(rules)}
-    lines, (_, ks, are_brute) = [line_of.get(rule) for rule in asked], zip(*rules, strict=True)
-    return Poll(np.array(rules, dtype=np.intp), settings, lines, max(ks), any(are_brute))
+    line_of, walks = {rule: line for line, rule in enumerate(rules)}, []
+    for (by_distance, is_brute), alike in groupby(rules, lambda rule: rule[:2]):
+        ks = [k for *_, k in alike]
+        rising = (ks[0],) if len(ks) == 1 else np.array(ks, dtype=np.intp)
+        walks.append(Walk(line_of[by_distance, is_brute, ks[0]], rising, by_distance, is_brute))
+    lines = list(zip(settings, map(line_of.get, asked), strict=True))
+    _, are_brute, every_k = zip(*rules, strict=True)
+    return Poll(lines, len(rules), walks, max(every_k), any(are_brute))
 
 
 class Voters:
@@ -85,29 +100,33 @@ class Voters:
         zones: Zones,
     ) -> tuple[Answers, int]:
         """The answers, and how many of them are short or blurred."""
-        shape = len(poll.rules), len(queries)
+        shape = poll.n_lines, len(queries)
         winners, outcomes = np.empty(shape, np.intp), np.empty(shape, np.int8)
-        shares = np.empty((*shape, self._n_shares))
-        n_troubled = vote(
-            nearest.distances,
-            nearest.rows,
-            slots,
-            queries,
-            training.counts,
-            training.leaves_out,
-            poll.rules,
-            self.labels,
-            self._numbers,
-            zones.tree,
-            zones.brute,
-            np.empty(self._n_classes or 1),
-            winners,
-            shares,
-            outcomes,
-        )
+        shares, n_troubled = np.empty((poll.n_lines, len(queries), self._n_shares)), 0
+        for first_line, ks, by_distance, is_brute in poll.walks:
+            n_troubled += vote(
+                nearest.distances,
+                nearest.rows,
+                slots,
+                queries,
+                training.counts,
+                training.leaves_out,
+                ks,
+                by_distance,
+                self.labels,
+                self._numbers,
+                zones.brute if is_brute else zones.tree,
+                np.empty(self._n_classes or 1),
+                first_line,
+                winners,
+                shares,
+                outcomes,
+            )
         return Answers(winners, shares, outcomes), n_troubled
 
     def responses(self, answers: Answers, line: int, setting: Setting) -> Responses:
+        if not self._n_shares:
+            return {"predict": answers.winners[line]}
         if self._n_classes:
             return {"predict": answers.winners[line], "predict_proba": answers.shares[line]}
         # A plain mean keeps the target's precision, and a weighted one is always double.
@@ -120,12 +139,11 @@ class Voters:
         """For each of the poll's settings."""
         if self._n_shares > 1 and len(fold.seen) < self._n_shares:
             answers = answers._replace(shares=answers.shares[:, :, fold.seen])
-        most_blurred = _MOST_BLURRED * len(fold.rows)
         found: list[Responses | Declined] = []
-        for setting, line in zip(poll.settings, poll.lines, strict=True):
+        for setting, line in poll.lines:
             if line is None:
                 found.append(Declined(TOO_FEW_ROWS))
-            elif n_blurred and np.count_nonzero(answers.outcomes[line] == BLURRED) > most_blurred:
+            elif n_blurred and np.mean(answers.outcomes[line] == BLURRED) > _MOST_BLURRED:
                 why = "the neighbours depend on rounding, as they can on unscaled columns"
                 found.append(Declined(why))
             else:

@@ -28,7 +28,7 @@ from tenfold.engines.neighbors.poll import (
     plan_poll,
 )
 from tenfold.engines.neighbors.rounding import Zones, brute_zones, scaler_zone
-from tenfold.engines.neighbors.vote import ANSWERED, BY_DISTANCE, SHORT
+from tenfold.engines.neighbors.vote import ANSWERED, SHORT
 from tenfold.engines.solver import Responses, Solver
 from tenfold.engines.table import Columns, Declined, Fold, LeftOut
 
@@ -127,7 +127,7 @@ class NeighborsSolver(Solver):
             Declined(TOO_FEW_ROWS)
             if line is None
             else (self._voters.responses(answers, line, one), answers.outcomes[line] == ANSWERED)
-            for one, line in zip(settings, poll.lines, strict=True)
+            for one, line in poll.lines
         ]
 
     def _plan(self, settings: tuple[Setting, ...], columns: Columns | None, n_train: int) -> Poll:
@@ -183,7 +183,7 @@ class NeighborsSolver(Solver):
         if lists is None:
             nearest, unsure = empty_slots(len(queries), k), slots
         else:
-            needs_order = len(poll.rules) > 1 or poll.rules[0, BY_DISTANCE]
+            needs_order = poll.n_lines > 1 or poll.walks[0].by_distance
             labels = NO_LABELS if needs_order else self._voters.labels
             widest = zones.brute if poll.has_brute else zones.tree
             nearest, unsure = lists.rescale(training, queries, k, labels, widest)
