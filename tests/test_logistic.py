@@ -20,7 +20,7 @@ from sklearn.preprocessing import MinMaxScaler, RobustScaler, StandardScaler
 from threadpoolctl import threadpool_limits
 
 import tenfold
-from tenfold.engines.logistic import retrace
+from tenfold.engines.logistic import views
 from tenfold.engines.logistic.solver import LogisticSolver
 
 RESPONSES = ["predict", "predict_proba", "decision_function"]
@@ -127,8 +127,10 @@ def test_a_wide_table_stops_in_the_span_of_its_rows_where_scikit_learn_stops(
     y = np.arange(30) % (2 + seed)
     X = rng.normal(size=(30, 150)) * rng.uniform(0.2, 2, 150) + rng.normal(size=(4, 150))[y] / 3
     X[7], X[:, 3] = X[8], 2.0
-    turns, turn = [], retrace.turn
-    monkeypatch.setattr(retrace, "turn", lambda *given: turns.append(turn(*given)) or turns[-1])
+    turns, turn = [], views.turned_view
+    monkeypatch.setattr(
+        views, "turned_view", lambda *given: turns.append(turn(*given)) or turns[-1]
+    )
     final = logistic(C=0.05, tol=[1e-4, 1e-3, 1e-2][seed], fit_intercept=seed != 1, max_iter=500)
     model, params = behind(scaler, final, rng.uniform(0.5, 2, 30) if seed else None)
     assert_same_values(model, X, y, mixed_resamples(X, y, seed)[2:], params, atol=1e-5)

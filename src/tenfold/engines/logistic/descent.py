@@ -1,4 +1,4 @@
-"""One fit from start to finish, in one call that is free of the GIL."""
+"""One resample's fits from start to finish, in one call that is free of the GIL."""
 
 import numpy as np
 
@@ -8,7 +8,7 @@ from tenfold.engines.logistic.design import TILE_ROWS, Design, select
 from tenfold.engines.logistic.expansion import Expansion
 from tenfold.engines.logistic.lanes import LANES
 from tenfold.engines.logistic.lbfgs import minimize
-from tenfold.engines.logistic.objective import Model, Problem, slopes_at
+from tenfold.engines.logistic.objective import OPENING_TRIALS, Model, Problem, slopes_at
 from tenfold.engines.logistic.products import decide
 from tenfold.engines.logistic.row_space import Basis
 from tenfold.engines.logistic.vectors import zeros
@@ -22,18 +22,17 @@ def descend(
     expansion: Expansion,
     labels: Ints,
     weights: Floats,
-    penalty: float,
-    tol: float,
-    most_steps: int,
+    settings: Floats,
     tested: Ints,
     values: Floats,
+    steps: Ints,
     trail: Floats,
-) -> tuple[int, Floats]:
-    """The steps taken, as `minimize` counts them, and the point reached.
+) -> Floats:
+    """A fit for each penalty, tol and limit of steps in `settings`. Returns the last one's point.
 
-    `values[0]` gets the decision values of the `tested` rows, and `values[1]`, if there is one,
-    their late movement. `labels` and `weights` follow the table's rows; with an `expansion`, they
-    follow the tested rows, which are the ones left out.
+    `steps[fit]` gets what `minimize` counts, `values[fit, 0]` the decision values of the `tested`
+    rows, and `values[fit, 1]`, if there is one, their late movement. `labels` and `weights` follow
+    the table's rows; with an `expansion`, they follow the tested rows, which are the ones left out.
     """
     is_expanded, room = len(expansion.losses) > 0, len(weights) + LANES
     rows, kept_labels = np.empty(room, np.intp), np.empty(room, np.intp)
@@ -46,24 +45,32 @@ def descend(
         total += weights[row]
     n_kept = as_index(n_rows)
     scale = 1 / (expansion.total_weight - total if is_expanded else total)
+    even_share = shares[0] * scale
     for place in range(n_kept):
+        if shares[place] * scale != even_share:
+            even_share = 0.0
         if is_expanded:
             rows[place] = tested[rows[place]]
         shares[place] *= -scale if model.width == 1 and kept_labels[place] else scale
     for place in range(n_kept, n_kept + LANES):
         kept_labels[place], shares[place] = 0, 0.0
-    training = select(design, rows, n_kept)
-    problem = Problem(model, training, kept_labels, shares, penalty * scale, scale, expansion)
+    training, testing = select(design, rows, n_kept), select(design, tested, len(tested))
+    n_sums = (design.n_dense + LANES + len(model.slots) + 1) * model.width
+    opening, tile_values = zeros(OPENING_TRIALS * (n_sums + 1)), zeros(TILE_ROWS * model.width)
     size = -(-model.n_outputs * (len(model.slots) + 1) // LANES) * LANES
-    point, late_move = zeros(size), zeros(size)
-    n_steps = minimize(problem, basis, tol, most_steps, point, late_move, trail)
+    problem = Problem(model, training, kept_labels, shares, even_share, scale, expansion, opening)
 
-    selection, tile_values = select(design, tested, len(tested)), zeros(TILE_ROWS * model.width)
-    for layer in range(len(values)):
-        slopes = slopes_at(model, design.n_dense, late_move if layer else point)
-        for place in range(len(tested)):
-            if not place % TILE_ROWS:
-                decide(selection, place // TILE_ROWS, slopes, model.width, tile_values)
-            for output in range(model.n_outputs):
-                values[layer, place, output] = tile_values[place % TILE_ROWS * model.width + output]
-    return n_steps, point
+    for fit in range(len(settings)):
+        penalty, tol = settings[fit, 0] * scale, settings[fit, 1]
+        most_steps = as_index(settings[fit, 2])
+        point, late_move = zeros(size), zeros(size)
+        steps[fit] = minimize(problem, basis, penalty, tol, most_steps, point, late_move, trail)
+        for layer in range(values.shape[1]):
+            slopes = slopes_at(model, design.n_dense, late_move if layer else point)
+            for place in range(len(tested)):
+                if not place % TILE_ROWS:
+                    decide(testing, place // TILE_ROWS, slopes, model.width, tile_values)
+                first = place % TILE_ROWS * model.width
+                for output in range(model.n_outputs):
+                    values[fit, layer, place, output] = tile_values[first + output]
+    return point

@@ -33,6 +33,7 @@ class _Memory(NamedTuple):
 def minimize(
     problem: Problem,
     basis: Basis,
+    penalty: float,
     tol: float,
     most_steps: int,
     point: Floats,
@@ -51,7 +52,7 @@ def minimize(
     depth = as_index(_MEMORY)
     memory = _Memory(zeros(depth * size), zeros(depth * size), zeros(depth), zeros(depth))
     start = n_steps = n_tried = as_index(0)
-    value, _ = evaluate(problem, n_tried, point, gradient)
+    value, _ = evaluate(problem, penalty, n_tried, point, gradient)
 
     while not is_flat(basis, gradient, n_outputs, n_columns, tol):
         _descend(gradient, memory, n_steps, direction)
@@ -71,7 +72,7 @@ def minimize(
             for index in range(min(size, len(trail) - n_tried * size)):
                 trail[n_tried * size + index] = point[index]
             n_tried += 1
-            value, strain = evaluate(problem, n_tried, point, gradient)
+            value, strain = evaluate(problem, penalty, n_tried, point, gradient)
             if strain > MOST_STRAIN:
                 return -1
             is_accepted, search = advance(

@@ -11,7 +11,8 @@ from tenfold.core.arrays import Floats, Ints, Mask
 from tenfold.engines.logistic.curvature import Surface, with_every_class
 from tenfold.engines.logistic.expansion import Expansion
 from tenfold.engines.logistic.margins import Margins
-from tenfold.engines.logistic.retrace import STEPS_RETRACED, Descent, Retracer, Scaling
+from tenfold.engines.logistic.retrace import STEPS_RETRACED, Descent, Retracer
+from tenfold.engines.logistic.views import Scaling
 from tenfold.engines.table import Declined, LeftOut
 
 # A descent without a row may be longer than the one with it, and must still end within max_iter.

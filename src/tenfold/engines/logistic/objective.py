@@ -13,6 +13,9 @@ from tenfold.engines.logistic.lanes import LANES, load, load_spread, spread, sto
 from tenfold.engines.logistic.products import correlate, decide
 from tenfold.engines.logistic.vectors import zeros
 
+# The penalty has no slope at zero, so it sways neither that point nor the next one tried.
+OPENING_TRIALS = 2
+
 
 class Model(NamedTuple):
     """How a point, which has each output's coefficients and then its intercept, meets a design.
@@ -30,20 +33,24 @@ class Model(NamedTuple):
 
 
 class Problem(NamedTuple):
-    """One resample's fit. `labels` and `weights` follow `rows`.
+    """One resample's rows. `labels` and `weights` follow `rows`.
 
-    Weights and penalty have been multiplied by `scale`, so that the loss is a mean. With one
+    Weights, like any penalty, are multiplied by `scale`, so that the loss is a mean. With one
     output, the second class's weights are negated, and stand in for the labels. With an
-    `expansion`, `rows` are those left out.
+    `expansion`, `rows` are those left out. `even_weight` is the size of every weight, or else 0.
+
+    `opening` keeps the rows' sums and loss at the opening trials, for the next penalty. A loss of 0
+    is yet to be found.
     """
 
     model: Model
     rows: Selection
     labels: Ints
     weights: Floats
-    penalty: float
+    even_weight: float
     scale: float
     expansion: Expansion
+    opening: Floats
 
 
 def width_of(n_outputs: int) -> int:
@@ -69,7 +76,9 @@ def slopes_at(model: Model, n_dense: int, point: Floats) -> Floats:
 
 
 @inner
-def evaluate(problem: Problem, trial: int, point: Floats, gradient: Floats) -> tuple[float, float]:
+def evaluate(
+    problem: Problem, penalty: float, trial: int, point: Floats, gradient: Floats
+) -> tuple[float, float]:
     """The objective, and the expansion's strain. `trial` counts the points tried before."""
     model, rows = problem.model, problem.rows
     n_columns, width = len(model.slots), model.width
@@ -78,18 +87,29 @@ def evaluate(problem: Problem, trial: int, point: Floats, gradient: Floats) -> t
     # Holds a tile's decision values, which the loss then replaces by weighted residuals.
     values = np.empty(TILE_ROWS * width, np.float64)
     scratch = np.empty(TILE_ROWS, np.float64)
+    opening, kept_at = problem.opening, trial * (len(sums) + 1)
+    is_known = trial < OPENING_TRIALS and opening[kept_at + len(sums)] != 0
     loss = strain = 0.0
-    for tile in range(-(-len(rows.starts) // TILE_ROWS)):
+    for tile in range(0 if is_known else -(-len(rows.starts) // TILE_ROWS)):
         first = tile * TILE_ROWS
         n_rows = min(TILE_ROWS, len(rows.starts) - first)
         decide(rows, tile, slopes, width, values)
         if width == 1:
-            loss += _binomial(values, problem.weights, first, n_rows, sums, scratch)
+            loss += _binomial(
+                values, problem.weights, problem.even_weight, first, n_rows, sums, scratch
+            )
         else:
             loss += _multinomial(
                 values, problem.labels, problem.weights, first, n_rows, sums, width, scratch
             )
         correlate(rows, tile, values, width, sums)
+    if trial < OPENING_TRIALS:
+        for index in range(len(sums)):
+            if is_known:
+                sums[index] = opening[kept_at + index]
+            opening[kept_at + index] = sums[index]
+        loss += opening[kept_at + len(sums)]
+        opening[kept_at + len(sums)] = loss
     if len(problem.expansion.losses):
         loss, strain = complement(problem.expansion, trial, problem.scale, slopes, loss, sums)
 
@@ -98,17 +118,21 @@ def evaluate(problem: Problem, trial: int, point: Floats, gradient: Floats) -> t
         for column in range(n_columns):
             coefficient = point[first + column]
             product = sums[model.slots[column] * width + output] + model.offset[column] * residual
-            gradient[first + column] = (
-                product * model.factor[column] + problem.penalty * coefficient
-            )
-            loss += problem.penalty / 2 * coefficient * coefficient
+            gradient[first + column] = product * model.factor[column] + penalty * coefficient
+            loss += penalty / 2 * coefficient * coefficient
         gradient[first + n_columns] = residual if model.fit_intercept else 0.0
     return loss, strain
 
 
 @borrowing
 def _binomial(
-    values: Floats, weights: Floats, first: int, n_rows: int, sums: Floats, odds: Floats
+    values: Floats,
+    weights: Floats,
+    even_weight: float,
+    first: int,
+    n_rows: int,
+    sums: Floats,
+    odds: Floats,
 ) -> float:
     """The tile's loss. The residuals' sum is added to the last slot of `sums`."""
     # In one loop, the logarithm would wait for the exponential.
@@ -116,12 +140,18 @@ def _binomial(
         value = load(values, group * LANES)
         store(odds, group * LANES, exp(-larger(value, -value)))
     zero, one = spread(0.0), spread(1.0)
-    loss = residuals = zero
+    loss, residuals, product = zero, zero, one
     for group in range(n_rows // LANES):
         at = group * LANES
         weight, value, small = load(weights, first + at), load(values, at), load(odds, at)
         against = if_above(weight, 0, value, -value)
-        loss += larger(weight, -weight) * (log(one + small) + larger(against, zero))
+        size = larger(weight, -weight)
+        loss += size * larger(against, zero)
+        # Rows of one weight can share a logarithm.
+        product = product * if_above(size, 0, one + small, one)
+        if not even_weight or at + LANES == n_rows:
+            loss += larger(size, spread(even_weight)) * log(product)
+            product = one
         residual = weight * if_above(against, 0, one, small) / (one + small)
         store(values, at, residual)
         residuals += residual

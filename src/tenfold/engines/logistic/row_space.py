@@ -28,11 +28,8 @@ class Basis(NamedTuple):
 UNTURNED = Basis(np.empty(0), np.empty(0), 0)
 
 
-def turn(by_column: Floats, longest: float) -> tuple[Floats, Basis] | None:
-    """The rows in a basis of their span; None if a row's squared length is over `longest`."""
-    products = by_column.T @ by_column
-    if not 0 < products.diagonal().max() <= longest:
-        return None
+def turn(by_column: Floats, products: Floats) -> tuple[Floats, Basis]:
+    """The rows in a basis of their span. `products` has each row's product with each."""
     factor, pivots, rank, _ = lapack.dpstrf(products, lower=True)
     factor, order = np.tril(factor[:, :rank]), pivots - 1
     turned, mixing = np.empty(factor.shape), np.zeros(factor.shape)

@@ -4,9 +4,10 @@ Every fit starts from zero, so it cannot have seen a test row, and stops where s
 Leave-one-out has two shortcuts, in `left_out.py`.
 """
 
+import warnings
 from collections.abc import Mapping
 from contextlib import suppress
-from functools import cached_property
+from functools import cache, cached_property
 from threading import Lock
 from typing import Any, ClassVar
 
@@ -19,6 +20,7 @@ from tenfold.engines import parameters as allow
 from tenfold.engines.logistic.curvature import Surface
 from tenfold.engines.logistic.left_out import LeftOutLabels, LeftOutValues
 from tenfold.engines.logistic.retrace import Retracer
+from tenfold.engines.logistic.views import Views, scaling_of
 from tenfold.engines.solver import Responses, Solver
 from tenfold.engines.table import Declined, Fold, LeftOut
 
@@ -27,6 +29,8 @@ class LogisticSolver(Solver):
     name = "logistic"
     responses = frozenset(RESPONSES)
     left_out_at_once = 256
+    path = "tenfold.engines.logistic.path:LogisticPath"
+    prefixes = "tenfold.engines.logistic.prefixes:LogisticPrefixes"
     supported: ClassVar[Mapping[str, allow.Check]] = {
         "C": allow.positive,
         "alpha": allow.positive,
@@ -46,14 +50,20 @@ class LogisticSolver(Solver):
         if hasattr(estimator, "alpha") and estimator.C != "deprecated":
             if estimator.alpha != 1:
                 raise Declined("both alpha and C are set")
-            # A tiny fit, so that the user still gets scikit-learn's notice that C is going.
-            type(estimator)(C=estimator.C).fit([[0], [1]], [0, 1])
+            for notice in _notices_about_c(type(estimator)):
+                warnings.warn(notice.message, stacklevel=1)
 
-    def prepare(self, whole: Fold) -> None:
-        self._retracer = Retracer(self.estimator, self.table, whole)
+    def prepare(self, whole: Fold, views: Views | None = None) -> None:
+        self.retracer = Retracer(self.estimator, views or Views(self.table, whole))
         self._whole, self._lock = whole, Lock()
 
     def solve(self, fold: Fold) -> Responses:
+        labels, weights = self.training(fold)
+        fit = self.retracer.fit(labels, len(fold.seen), weights, scaling_of(fold), fold.rows)
+        return self.respond(fit.values, fold.seen)
+
+    def training(self, fold: Fold) -> tuple[Ints, Floats]:
+        """Each row's place among the classes seen, and its weight."""
         labels, seen = self.table.target, fold.seen
         if len(seen) < 2:
             raise Declined("the training rows have one class")
@@ -61,10 +71,7 @@ class LogisticSolver(Solver):
         if len(seen) < len(self.table.classes):
             # Rows of an unseen class have no weight, so their labels are never read.
             labels = np.searchsorted(seen, labels)
-        columns = fold.columns
-        scaling = None if columns is None else (columns.shift, columns.factor)
-        fit = self._retracer.fit(labels, len(seen), weights, scaling, fold.rows)
-        return self._responses(fit.values, seen)
+        return labels, weights
 
     def solve_left_out(self, left_out: LeftOut) -> tuple[Responses, Mask]:
         with self._lock:
@@ -76,7 +83,7 @@ class LogisticSolver(Solver):
             responses: Responses = {"predict": labels}
         else:
             values, is_solved = shortcut.solve(left_out)
-            responses = self._responses(values, self._whole.seen)
+            responses = self.respond(values, self._whole.seen)
         # Without a class's only weighted row, its intercept has no optimum to stay near.
         return responses, is_solved & (self._n_weighted[self.table.target[left_out.rows]] > 1)
 
@@ -96,12 +103,12 @@ class LogisticSolver(Solver):
             if len(whole.seen) < 2 or not self._n_weighted.all():
                 return None
             weights = self._weights(whole)
-            surface = Surface(self.table, weights, shift, factor, self._retracer.fit_intercept)
+            surface = Surface(self.table, weights, shift, factor, self.retracer.fit_intercept)
             if self.wanted == {"predict"}:
                 balanced_from = whole.weights() if is_balanced else None
-                return LeftOutLabels(self._retracer, surface, balanced_from)
+                return LeftOutLabels(self.retracer, surface, balanced_from)
             if not is_balanced:
-                return LeftOutValues(self._retracer, surface)
+                return LeftOutValues(self.retracer, surface)
         return None
 
     def _weights(self, fold: Fold) -> Floats:
@@ -115,7 +122,7 @@ class LogisticSolver(Solver):
             raise Declined("the training rows have no weight, or a negative one")
         return weights
 
-    def _responses(self, values: Floats, seen: Ints) -> Responses:
+    def respond(self, values: Floats, seen: Ints) -> Responses:
         values = values.astype(np.float32) if self.table.single else values
         is_binary = len(seen) == 2
         values = values[:, 0] if is_binary else values
@@ -131,3 +138,12 @@ class LogisticSolver(Solver):
                 np.column_stack([1 - shares, shares]) if is_binary else shares
             )
         return responses
+
+
+@cache
+def _notices_about_c(kind: type) -> list[warnings.WarningMessage]:
+    """From one tiny fit, so that the user still hears from scikit-learn that C is going."""
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always")
+        kind(C=1.0).fit([[0], [1]], [0, 1])
+    return caught
