@@ -111,6 +111,12 @@ def test_a_grid_has_one_layout_and_one_turn_and_kernel_call_for_each_resample(mo
     assert (len(layouts), len(turns), len(descents)) == (1, 3, 3)
 
 
+def test_a_long_path_keeps_its_candidates_in_order():
+    X, y = awkward_table(2, "plain")
+    values = np.random.default_rng(0).permutation(np.geomspace(1e-3, 0.3, 35))
+    assert_agrees(pipeline(), over_c(*values), X, y, mixed_resamples(X, y, 0)[:1])
+
+
 @pytest.mark.parametrize(
     ("quirk", "name", "values", "why"),
     [

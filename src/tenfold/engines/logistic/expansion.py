@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from tenfold.core.arrays import Floats, Ints
-from tenfold.engines.jit import as_index, inner
+from tenfold.engines.jit import as_index, inlined
 from tenfold.engines.logistic.vectors import dot
 
 # The gradient is wrong by a fraction of the strain, which this keeps far below the usual `tol`.
@@ -34,7 +34,7 @@ _NONE = np.empty(0)
 NO_EXPANSION = Expansion(_NONE.astype(np.intp), _NONE, _NONE, _NONE, _NONE, 0.0)
 
 
-@inner
+@inlined
 def complement(
     expansion: Expansion, trial: int, scale: float, slopes: Floats, loss: float, sums: Floats
 ) -> tuple[float, float]:

@@ -3,7 +3,7 @@
 from tenfold.engines.lanes import Source
 
 LANES = 8
-_SOURCE = Source(LANES)
+_SOURCE = Source(LANES, is_compact=True)
 load = _SOURCE.load
 store = _SOURCE.store
 spread = _SOURCE.spread

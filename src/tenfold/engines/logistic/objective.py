@@ -37,7 +37,7 @@ class Problem(NamedTuple):
 
     Weights, like any penalty, are multiplied by `scale`, so that the loss is a mean. With one
     output, the second class's weights are negated, and stand in for the labels. With an
-    `expansion`, `rows` are those left out. `even_weight` is the size of every weight, or else 0.
+    `expansion`, `rows` are those left out. `even_weight` is the size that all weights have, or 0.
 
     `opening` keeps the rows' sums and loss at the opening trials, for the next penalty. A loss of 0
     is yet to be found.

@@ -1,4 +1,4 @@
-"""A grid of logistic models: one layout, and one kernel call per resample for all its penalties.
+"""A grid of logistic models: one layout, and one kernel call for many penalties of a resample.
 
 No fit starts from its neighbour's solution. Each is the descent that it would be alone, to the last
 bit, and so stops, or fails to, where scikit-learn's does.
@@ -11,12 +11,16 @@ from typing import Any
 
 import numpy as np
 
+from tenfold.core.arrays import Floats
 from tenfold.engines.logistic.solver import LogisticSolver
 from tenfold.engines.logistic.views import View, Views, scaling_of
 from tenfold.engines.path import Path
 from tenfold.engines.solver import Responses
 from tenfold.engines.table import Declined, Fold
 from tenfold.engines.work import attempt
+
+# A kernel cannot be interrupted, and more fits in one call would save next to nothing.
+_MOST_AT_ONCE = 16
 
 
 class LogisticPath(Path):
@@ -55,9 +59,11 @@ class LogisticPath(Path):
             alike[self._kinds[setting], usual.longest_turned <= limit].append(setting)
         for (_, suits_usual), settings in alike.items():
             view = usual if suits_usual else view_within(0.0)
-            found = attempt(_solve_alike, [self._solvers[s] for s in settings], fold, view)
-            for place, setting in enumerate(settings):
-                answers[setting] = found if isinstance(found, Declined) else found[place]
+            for first in range(0, len(settings), _MOST_AT_ONCE):
+                some = settings[first : first + _MOST_AT_ONCE]
+                found = attempt(_solve_alike, [self._solvers[s] for s in some], fold, view)
+                for place, setting in enumerate(some):
+                    answers[setting] = found if isinstance(found, Declined) else found[place]
         return [answers[setting] for setting in which]
 
 
@@ -76,7 +82,9 @@ def _solve_alike(
     values, steps, _ = first.retracer.descend_each(
         settings, view, labels, len(fold.seen), weights, fold.rows
     )
-    return [
-        attempt(solver.retracer.check, n_steps, layers) or solver.respond(layers[0], fold.seen)
-        for solver, n_steps, layers in zip(solvers, steps, values, strict=True)
-    ]
+
+    def answer(solver: LogisticSolver, n_steps: int, layers: Floats) -> Responses:
+        solver.retracer.check(n_steps, layers)
+        return solver.respond(layers[0], fold.seen)
+
+    return [attempt(answer, *fit) for fit in zip(solvers, steps, values, strict=True)]

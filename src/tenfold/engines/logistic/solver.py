@@ -50,7 +50,7 @@ class LogisticSolver(Solver):
         if hasattr(estimator, "alpha") and estimator.C != "deprecated":
             if estimator.alpha != 1:
                 raise Declined("both alpha and C are set")
-            for notice in _notices_about_c(type(estimator)):
+            for notice in _notices_about_c(estimator.__class__):
                 warnings.warn(notice.message, stacklevel=1)
 
     def prepare(self, whole: Fold, views: Views | None = None) -> None:
