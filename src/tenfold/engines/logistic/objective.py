@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from tenfold.core.arrays import Floats, Ints
-from tenfold.engines.jit import borrowing, inner
+from tenfold.engines.jit import inlined, inner
 from tenfold.engines.lanes import exp, if_above, larger, largest, log, store_totals, total
 from tenfold.engines.logistic.design import TILE_ROWS, Selection, whole_lanes
 from tenfold.engines.logistic.expansion import Expansion, complement
@@ -124,7 +124,7 @@ def evaluate(
     return loss, strain
 
 
-@borrowing
+@inlined
 def _binomial(
     values: Floats,
     weights: Floats,
@@ -159,7 +159,7 @@ def _binomial(
     return float(total(loss))
 
 
-@borrowing
+@inlined
 def _multinomial(
     values: Floats,
     labels: Ints,
