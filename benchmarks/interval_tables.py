@@ -16,6 +16,28 @@ _SHORT = 0.9
 
 def print_tables(records):
     records = records.assign(metric=records["metric"].map(_METRICS))
+    is_picked = records["method"].str.startswith("tuned")
+    _print_picked(records[is_picked].sort_values(_CELL))
+    if not (records := records[~is_picked]).empty:
+        _print_methods(records)
+
+
+def _print_picked(cells):
+    rows = {
+        f"{cell.population}, {cell.n_rows}, {cell.model}": {
+            "Draws": cell.n_draws,
+            "Held the truth": f"{cell.held:.1%}",
+            "Raw bias": f"{cell.raw_bias:+.3f}",
+            "Corrected bias": f"{cell.bias:+.3f}",
+        }
+        for cell in cells.itertuples()
+    }
+    if rows:
+        rows["All"] = {"Held the truth": f"{cells['held'].mean():.1%}"}
+    print_table("A winner", rows)
+
+
+def _print_methods(records):
     of_t = records[records["method"] == "corrected-t"].set_index(_CELL)["width"].rename("of_t")
     records = records.join(of_t, on=_CELL).sort_values(_CELL)
     records["ratio"] = records["width"] / records["of_t"]

@@ -86,6 +86,26 @@ OTHER_CELLS = [
     ("magic", [100], CLASSIFIERS),
     ("magic", [500], ["logistic"]),
 ]
+# Named models, tuned over their default grids and by ANOVA; and the winner among the classifiers.
+TUNED_CELLS = [
+    ("magic", [100], [*CLASSIFIERS, "compared"]),
+    ("noise", [100], [*CLASSIFIERS, *RIDGE, "compared"]),
+    ("abalone rings", [100], RIDGE),
+    ("linear, groups of 5", [100], ["knn"]),
+    ("linear, AR 0.7", [500], ["logistic"]),
+    ("monica", [100], [*CLASSIFIERS, "compared"]),
+    ("food share", [100], RIDGE),
+    ("curved", [500], ["logistic", "knn"]),
+]
+ANOVA_CELLS = [("wide noise", [60], CLASSIFIERS), ("wide signal", [60], CLASSIFIERS)]
+# With the fourteen numbers of features, these make 42 candidates.
+ANOVA_GRIDS = {
+    "logistic": {"C": [0.01, 1, 100]},
+    "tree": {"max_depth": [1, 2, None]},
+    "knn": {"n_neighbors": [9, 5, 1]},
+    "svm": {"C": [0.3, 1, 10]},
+}
+ANOVA_DRAWS_PER_DRAW = 0.2
 # Rows, the weight of each useful feature, and models.
 NULL_CELLS = [(100, 0.6, ["logistic", "tree", "knn", "svm"]), (200, 0.0, CLASSIFIERS + RIDGE)]
 NULL_DRAWS_PER_DRAW = 4
@@ -101,6 +121,9 @@ def cells():
                 for n_rows in sizes
                 for model in models
             ]
+    for kind, listed in (("tuned", TUNED_CELLS), ("tuned by ANOVA", ANOVA_CELLS)):
+        for population, sizes, models in listed:
+            found += [(picked, population, n, model, kind) for n in sizes for model in models]
     return found + [
         (false_alarms, f"exchangeable, weight {weight}", n_rows, model)
         for n_rows, weight, models in NULL_CELLS
@@ -125,28 +148,54 @@ def true_scores(model, draw, metrics):
     return {metric: scores[f"test_{metric}"][0] for metric in metrics}
 
 
-def coverage(rng, folder, population, n_rows, model, *methods):
-    """One draw: for each method and metric, whether the interval holds the truth."""
+def sample(rng, folder, population, n_rows, model):
     source = POPULATIONS[population]
     draw = source.draw(n_rows, rng, folder, model == "ridge")
     while model != "ridge" and np.sort(np.bincount(draw.y[: draw.n_rows], minlength=2))[-2] < 2:
         draw = source.draw(n_rows, rng, folder, False)
+    return draw
+
+
+def outcome(method, metric, found, truth):
+    # A draw with no interval counts as a miss.
+    is_given = found is not None and found.low is not None
+    return {
+        "method": method,
+        "metric": metric,
+        "held": is_given and found.low <= truth <= found.high,
+        "width": found.high - found.low if is_given else np.nan,
+        "bias": found.value - truth if found else np.nan,
+    }
+
+
+def coverage(rng, folder, population, n_rows, model, *methods):
+    """One draw: for each method and metric, whether the interval holds the truth."""
+    draw = sample(rng, folder, population, n_rows, model)
     X, y, metrics = draw.X[: draw.n_rows], draw.y[: draw.n_rows], metrics_of(model, draw.y)
     fresh = true_scores(model, draw, metrics)
     options = {**draw.options, "scoring": metrics, "random_state": int(rng.integers(2**31))}
     for method in methods:
         result = tenfold.compare([MODELS[model]], X, y, n_jobs=1, **options, **METHODS[method])
         for metric in metrics:
-            truth, found = fresh[metric], result.summary.models[0].estimates.get(metric)
-            # A draw with no interval counts as a miss.
-            is_given = found is not None and found.low is not None
-            yield {
-                "method": method,
-                "metric": metric,
-                "held": is_given and found.low <= truth <= found.high,
-                "width": found.high - found.low if is_given else np.nan,
-                "bias": found.value - truth if found else np.nan,
-            }
+            found = result.summary.models[0].estimates.get(metric)
+            yield outcome(method, metric, found, fresh[metric])
+
+
+def picked(rng, folder, population, n_rows, model, kind):
+    """One draw: whether the corrected interval holds the true score of whichever model won."""
+    draw = sample(rng, folder, population, n_rows, model)
+    (X, fresh_X), (y, fresh_y) = (np.split(values, [draw.n_rows]) for values in (draw.X, draw.y))
+    metric = "r2" if model == "ridge" else "accuracy"
+    options = {**draw.options, "scoring": metric, "random_state": int(rng.integers(2**31))}
+    if model == "compared":
+        result = tenfold.compare(CLASSIFIERS, X, y, n_jobs=1, **options)
+        winner = clone(result[result.winner].model).fit(X, y)
+    else:
+        grid = ANOVA_GRIDS[model] if kind == "tuned by ANOVA" else None
+        result = tenfold.tune(model, grid, X, y, anova=bool(grid), n_jobs=1, **options)
+        winner = result.best_model
+    found, truth = result.estimate(), winner.score(fresh_X, fresh_y)
+    yield {**outcome(kind, metric, found, truth), "raw_bias": found.uncorrected - truth}
 
 
 def false_alarms(rng, folder, population, n_rows, model):
@@ -172,6 +221,7 @@ def name_of(cell):
 def measure(cell, folder, n_draws):
     one_draw, population, n_rows, model, *_ = cell
     n_draws *= NULL_DRAWS_PER_DRAW if one_draw is false_alarms else 1
+    n_draws = round(n_draws * (ANOVA_DRAWS_PER_DRAW if cell[-1] == "tuned by ANOVA" else 1))
     # Every method meets the same draws of a cell.
     seed = zlib.crc32(name_of(cell[:4]).encode())
     rngs = (np.random.default_rng([seed, draw]) for draw in range(n_draws))

@@ -11,6 +11,7 @@ from scipy.signal import lfilter
 TIMES_THE_SAMPLE = 20
 FEWEST_FRESH_ROWS = 10_000
 _BURN_IN = 200
+_WIDE_FRESH_ROWS = 2000
 
 
 @dataclass(frozen=True)
@@ -100,6 +101,20 @@ class Generator:
         return Draw(X, y if is_regression else (y > 0.5).astype(int), n_rows, options)
 
 
+@dataclass(frozen=True)
+class Wide:
+    """Two equal classes and 2,000 normal features, of which ten differ between them by `shift`."""
+
+    shift: float
+    structure = "independent"
+
+    def draw(self, n_rows, rng, folder, is_regression):
+        y = np.arange(n_rows + _WIDE_FRESH_ROWS) % 2
+        X = rng.normal(size=(len(y), 2000))
+        X[:, :10] += self.shift * y[:, None]
+        return Draw(X, y, n_rows, {})
+
+
 def _n_fresh(n_rows):
     return max(FEWEST_FRESH_ROWS, TIMES_THE_SAMPLE * n_rows)
 
@@ -126,6 +141,7 @@ CHOICE = {
     "linear, groups of 20": Generator("linear", group_size=20),
     "linear, AR 0.7": Generator("linear", correlation=0.7),
     "linear, AR 0.9": Generator("linear", correlation=0.9),
+    "wide noise": Wide(0.0),
 }
 # These played no part in the choice.
 CHECK = {
@@ -138,5 +154,6 @@ CHECK = {
     "curved": Generator("curved"),
     "curved, groups of 10": Generator("curved", group_size=10),
     "curved, AR 0.8": Generator("curved", correlation=0.8),
+    "wide signal": Wide(1.0),
 }
 POPULATIONS = CHOICE | CHECK

@@ -90,7 +90,11 @@ def own_times(model, grid, X, y, cv, refit):
     seconds, found = typical(
         partial(search, tenfold.GridSearchCV, model, grid, X, y, cv, -1, refit)
     )
-    return {"ours": seconds}, found
+    options = {"cv": cv, "scoring": found.scoring, "refit": refit}
+    return {
+        "ours": seconds,
+        "tune": typical(partial(tenfold.tune, model, grid, X, y, **options))[0],
+    }, found
 
 
 def race(model, grid, X, y):

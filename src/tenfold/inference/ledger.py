@@ -41,7 +41,8 @@ class Ledger:
             return
         if kept := list(filter(None, parts[:n_to_keep])):
             self._kept.append(self._poolable(kept))
-        np.add.at(self._times_tested, batch.rows, 1)
+        # With a float, and one index below, NumPy takes a way that is many times faster.
+        np.add.at(self._times_tested, batch.rows, 1.0)
         if self._plan.is_full_size:
             metrics = filter(None, map(self.scoring.metric, self.listed))
             for form in {metric.row_mean for metric in metrics if metric.row_mean}:
@@ -51,7 +52,8 @@ class Ledger:
         ):
             if self._confusion is None:
                 self._confusion = np.zeros((n_classes, n_classes))
-            np.add.at(self._confusion, (batch.truth, batch.predicted), batch.weights)
+            cells = batch.truth * n_classes + batch.predicted
+            np.add.at(self._confusion.reshape(-1), cells, batch.weights)
 
     def pooled(self, used: Mask) -> Batch | None:
         """The kept predictions of these resamples, which were all fitted, as one test set."""
