@@ -47,7 +47,7 @@ class LeaveOneOut:
         widened = None
         if points.degree == RBF and (columns is not None or features.learns_gamma):
             widened = space.stretched(widening(table.matrix.shape[1])).in_type(self._dtype)
-        every = np.arange(len(pairs.classes))
+        every = pairs.every
         pairs.fit_anchors(every, points, bounds)
 
         def prepare(index: int, n_threads: int) -> LeftOutPair:
@@ -165,7 +165,7 @@ class LeaveOneOut:
                     continue
             points = row.space.in_type(self._dtype)
             if found := self._each[index].without(points, row.row, correction):
-                pairs.check_intercept(found.leeway)
+                pairs.check_intercepts([found.leeway], found.values[None], False)
                 values[index], is_open[place] = found.values[0], False
         if len(which := which[is_open]):
             bounds, same_kernel = self._bounds.copy(), row.space is self._space

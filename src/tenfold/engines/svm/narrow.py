@@ -16,14 +16,27 @@ _ROUNDING = 4 * float(np.finfo(np.float64).eps)
 _COLUMNS_PER_SLAB = 504
 
 
+class Products:
+    """The inner products of all rows, over the columns that have been added so far."""
+
+    def __init__(self, n_rows: int) -> None:
+        self._n_rows, padded = n_rows, n_rows + -n_rows % 3
+        self._sums, self._slab = np.zeros((padded, padded)), np.zeros((padded, _COLUMNS_PER_SLAB))
+
+    def add(self, matrix: Floats, factors: Floats) -> None:
+        _add_products(matrix, factors, self._slab, self._sums)
+
+    def entries(self) -> Entries:
+        roots = np.zeros((self._n_rows, self._n_rows))
+        _factorise(self._sums, self._sums.diagonal()[: self._n_rows].copy(), roots)
+        return entries_of(roots)
+
+
 def narrowed(matrix: Floats, factors: Floats) -> Entries:
     """Of the matrix with its columns multiplied by `factors`."""
-    n_rows = len(matrix)
-    padded = n_rows + -n_rows % 3
-    products, roots = np.zeros((padded, padded)), np.zeros((n_rows, n_rows))
-    _add_products(matrix, factors, np.zeros((padded, _COLUMNS_PER_SLAB)), products)
-    _factorise(products, products.diagonal()[:n_rows].copy(), roots)
-    return entries_of(roots)
+    products = Products(len(matrix))
+    products.add(matrix, factors)
+    return products.entries()
 
 
 @vectorized

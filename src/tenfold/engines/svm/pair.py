@@ -48,6 +48,15 @@ class Anchor:
     def at_bound(self) -> Mask:
         return self.dual.coefficients == self.dual.low + self.dual.high
 
+    def moved_to(self, work: Workspace, points: Points, tol: float, n_threads: int) -> "Anchor":
+        """The fit to other points, which differ from its own by little more than rounding."""
+        dual = self.dual.part(np.arange(len(self.signs)))
+        sums = work.expansion(points, dual.rows, dual.coefficients, dual.rows, True, n_threads)
+        dual.residuals[:] = self.signs - sums
+        if math.isnan(solve_dual(work, points, dual, tol, 1, n_threads).intercept):
+            raise Declined(STALLS)
+        return Anchor(dual)
+
     def polished(self, work: Workspace, points: Points, tol: float, n_threads: int) -> "Anchor":
         dual = self.dual.part(np.arange(len(self.signs)))
         solve_dual(work, points, dual, tol, _BRIEF, n_threads)

@@ -1,8 +1,9 @@
 """SVC, one pair of classes at a time. A large pair starts from its fit on all rows."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
+from threading import Lock
 from typing import ClassVar
 
 import numpy as np
@@ -11,15 +12,19 @@ from tenfold.core.arrays import Floats, Ints, Mask
 from tenfold.core.resample import Resample, rows_left_out
 from tenfold.engines import parameters as allow
 from tenfold.engines.solver import Responses, Solver
-from tenfold.engines.svm.features import Features
+from tenfold.engines.svm.common import Common
 from tenfold.engines.svm.leave_one_out import LeaveOneOut
-from tenfold.engines.svm.pairs import Pairs, vote
+from tenfold.engines.svm.pairs import vote
+from tenfold.engines.svm.space import Space
 from tenfold.engines.table import Declined, Fold, LeftOut
+from tenfold.engines.work import attempt
 
 _SMALLEST_TOL = 1e-8
 # An anchor is too far from the fit of a resample with a smaller share of the rows.
 _LEAST_SHARE_FOR_ANCHOR = 0.5
 _MOST_ANCHORED = 5_000_000
+# Coefficients often come to no more than this share of their bounds, in root mean square.
+_HOPED_SHARE = 0.2
 
 
 class SvmSolver(Solver):
@@ -42,49 +47,67 @@ class SvmSolver(Solver):
         "random_state": allow.random_state,
     }
     left_out_at_once = 64
+    path = "tenfold.engines.svm.grid:SvmPath"
+    prefixes = "tenfold.engines.svm.prefixes:SvmPrefixes"
 
     def prepare(self, whole: Fold) -> None:
-        table, estimator = self.table, self.estimator
+        self.join(Common(self.table, self.n_threads), whole)
+        self.keep_space()
+
+    def join(self, common: Common, whole: Fold) -> None:
+        """Prepare beside other settings on the same table."""
+        estimator = self.estimator
         if estimator.break_ties and estimator.decision_function_shape == "ovo":
             raise Declined("break_ties needs decision_function_shape='ovr'")
-        tol = max(float(estimator.tol), _SMALLEST_TOL)
+        self._common, self._whole, self.cost = common, whole, float(estimator.C)
         self._is_even = whole.sample_weights is None and estimator.class_weight is None
-        self._whole_bounds, self._whole_columns = self._bounds(whole), whole.columns
-        self._features = Features(estimator, table, tol)
-        self._space = self._features.space(whole.counts, whole.columns)
-        self._pairs = Pairs(table, tol, self._is_even, self.n_threads)
-        self._every_pair = np.arange(len(self._pairs.classes))
-        self._may_anchor = len(table.target) * len(table.classes) <= _MOST_ANCHORED
+        self.signs_only = self.wanted == {"predict"} and not estimator.break_ties
+        tol = max(float(estimator.tol), _SMALLEST_TOL)
+        self.pairs = common.distinct_pairs.for_setting(tol, self._is_even, self.n_threads)
+        self.features = common.features(estimator, tol)
+        fits_memory = len(self.table.target) * len(self.table.classes) <= _MOST_ANCHORED
+        self._may_anchor = fits_memory and self.pairs.any_large
         # "balanced" gives every row a new bound when one is left out.
-        self._may_leave_out = self._may_anchor and estimator.class_weight != "balanced"
+        self._may_leave_out = fits_memory and estimator.class_weight != "balanced"
         self._leave_one_out: LeaveOneOut | None = None
+        self._space: Space | None = None
+        self._shares: Floats | None = None
+        self._anchors_are_due, self._lock = False, Lock()
+
+    def keep_space(self) -> None:
+        """Spend memory on the whole table's kernel. Without it there will be no anchors."""
+        self._space = self.features.whole_space(self._whole)
 
     def expect(self, batch: Sequence[Resample]) -> None:
-        table, pairs, bounds = self.table, self._pairs, self._whole_bounds
-        with suppress(Declined):
-            if self._may_leave_out and rows_left_out(batch) is not None:
-                self._may_leave_out = False
-                self._leave_one_out = LeaveOneOut(
-                    table, self._features, pairs, self._whole_columns, self._space, bounds
-                )
-            is_wanted = any(one.n_train >= _LEAST_SHARE_FOR_ANCHOR * len(bounds) for one in batch)
-            if self._may_anchor and is_wanted and pairs.any_large:
-                self._may_anchor = False
-                points = self._space.points(table.target, bounds, pairs.tol)
-                pairs.fit_anchors(np.flatnonzero(pairs.is_large), points, bounds)
+        is_left_out = rows_left_out(batch) is not None
+        if self._may_leave_out and is_left_out:
+            self._may_leave_out = False
+            with suppress(Declined):
+                self._leave_one_out = self._start_leaving_out()
+        least = _LEAST_SHARE_FOR_ANCHOR * len(self.table.target)
+        if self._may_anchor and self._space and any(one.n_train >= least for one in batch):
+            self._may_anchor, self._anchors_are_due = False, True
+        # Leave-one-out has anchors of its own, and seldom comes to need these.
+        if not (is_left_out and self._leave_one_out):
+            self._fit_due_anchors()
 
     def solve(self, fold: Fold) -> Responses:
-        pairs, bounds, which = self._pairs, self._bounds(fold), self._every_pair
-        if len(fold.seen) < len(self.table.classes):
-            which = np.flatnonzero(fold.class_counts[pairs.classes].all(axis=1))
-        space = self._features.space(fold.counts, fold.columns)
-        points = space.points(self.table.target, bounds, pairs.tol)
+        return self.solve_in(fold, self.features.space(fold.counts, fold.columns))
+
+    def solve_in(self, fold: Fold, space: Space) -> Responses:
+        pairs, bounds = self.pairs, self.bounds(fold, self.cost)
+        likely = merged = pairs.merged(bounds)
         has_most_rows = int(np.count_nonzero(fold.counts)) >= _LEAST_SHARE_FOR_ANCHOR * len(bounds)
-        runs = pairs.decide(which, points, bounds, fold.rows, has_most_rows, space is self._space)
-        first, *rest = (self._responses(values, fold.seen) for values in runs)
-        if not rest:
-            return first
-        return {name: np.concatenate([run[name] for run in (first, *rest)]) for name in first}
+        if pairs.any_large:
+            self._fit_due_anchors()
+        if has_most_rows and self._shares is not None:
+            likely = merged * self._shares
+        points = space.points(self.table.target, bounds, pairs.tol, likely)
+        which, same_kernel = pairs.among(fold), space is self._space
+        runs = pairs.decide(
+            which, points, merged, fold.rows, has_most_rows, same_kernel, self.signs_only
+        )
+        return self.respond(runs, fold.seen)
 
     def solve_left_out(self, left_out: LeftOut) -> tuple[Responses, Mask]:
         if self._leave_one_out is None:
@@ -93,6 +116,44 @@ class SvmSolver(Solver):
             left_out, self.wanted == {"predict"}, not self.estimator.break_ties
         )
         return self._responses(values, np.arange(len(self.table.classes))), is_solved
+
+    def respond(self, runs: Iterable[Floats], seen: Ints) -> Responses:
+        """From the pairs' decision values, for one run of the queries after another."""
+        first, *rest = (self._responses(values, seen) for values in runs)
+        if not rest:
+            return first
+        return {name: np.concatenate([run[name] for run in (first, *rest)]) for name in first}
+
+    def _start_leaving_out(self) -> LeaveOneOut:
+        whole, features = self._whole, self.features
+        pairs = self._common.pairs.for_setting(self.pairs.tol, self._is_even, self.n_threads)
+        bounds = self.bounds(whole, self.cost)
+        space = features.whole_space(whole)
+        return LeaveOneOut(self.table, features, pairs, whole.columns, space, bounds)
+
+    def _fit_due_anchors(self) -> None:
+        with self._lock, suppress(Declined):
+            if self._anchors_are_due:
+                self._anchors_are_due = False
+                self._fit_anchors()
+
+    def _fit_anchors(self) -> None:
+        """Rounding grows with the coefficients, so a fit in single precision shows if it suits."""
+        pairs, labels, large = self.pairs, self.table.target, np.flatnonzero(self.pairs.is_large)
+        bounds = self.bounds(self._whole, self.cost)
+        merged = likely = pairs.merged(bounds)
+        space = self.features.whole_space(self._whole)
+        if space.suits_single(labels, bounds, pairs.tol, _HOPED_SHARE * bounds):
+            pairs.fit_anchors(large, space.in_type("f"), merged)
+            self._shares = pairs.anchored_shares()
+            if space.suits_single(labels, bounds, pairs.tol, likely := merged * self._shares):
+                return
+        points = attempt(space.points, labels, bounds, pairs.tol, likely)
+        if isinstance(points, Declined):
+            # Any that were fitted in single precision are too rough to keep.
+            pairs.anchors.clear()
+        else:
+            pairs.fit_anchors(large, points, merged)
 
     def _responses(self, values: Floats, seen: Ints) -> Responses:
         totals = vote(values, len(seen))
@@ -108,14 +169,14 @@ class SvmSolver(Solver):
             "decision_function": confidence[1] if len(seen) == 2 else decisions.T,
         }
 
-    def _bounds(self, fold: Fold) -> Floats:
+    def bounds(self, fold: Fold, cost: float) -> Floats:
         """Each row's largest coefficient. Copies of a row act as one, with their bounds summed."""
         if len(fold.seen) < 2:
             raise Declined("the training rows have one class")
         if self._is_even:
-            return np.multiply(fold.counts, float(self.estimator.C), dtype=np.float64)
+            return np.multiply(fold.counts, cost, dtype=np.float64)
         labels = self.table.target
-        factors = self.estimator.C * self.class_factors(fold, fold.class_counts)
+        factors = cost * self.class_factors(fold, fold.class_counts)
         bounds = fold.weights() * factors[labels]
         if not np.bincount(labels, bounds)[fold.seen].all():
             raise Declined("a class has no weight in the training rows")

@@ -17,7 +17,7 @@ _ROUNDING, _FINE_ROUNDING = float(np.finfo(np.float32).eps), float(np.finfo(np.f
 _MOST_ROUNDING_ERROR = 0.05
 # Steps in single precision add about this much error, so far smaller decision values need double.
 _STEP_ERROR, _SMALLEST_SCALE = 1e-5, 0.02
-_ROWS_SAMPLED, _FEW_ROWS = 64, 1000
+_ROWS_SAMPLED, _ERRORS_SAMPLED, _FEW_ROWS = 64, 256, 1000
 _SCATTERED = 30 * REACH
 _NO_COLUMN = np.empty(0)
 _UNSCALED = "the fit depends on rounding, as it can on unscaled columns"
@@ -33,11 +33,10 @@ class Entries(NamedTuple):
 
 
 def entries_of(matrix: Floats) -> Entries:
-    is_entry = matrix != 0
-    starts = np.zeros(len(matrix) + 1, dtype=np.uint64)
-    starts[1:] = is_entry.sum(axis=1).cumsum()
-    columns: Array = np.broadcast_to(np.arange(matrix.shape[1], dtype=np.uint32), matrix.shape)
-    return Entries(starts, columns[is_entry], matrix[is_entry], matrix.shape[1])
+    n_columns, places = matrix.shape[1], (matrix != 0).ravel().nonzero()[0]
+    starts = places.searchsorted(np.arange(0, matrix.size + 1, n_columns)).view(np.uint64)
+    columns = (places - places // n_columns * n_columns).astype(np.uint32)
+    return Entries(starts, columns, matrix.take(places), n_columns)
 
 
 class Space:
@@ -52,6 +51,7 @@ class Space:
         self._degree, self._coef0 = RBF if svc.kernel == "rbf" else 1, 0.0
         if svc.kernel == "poly":
             self._degree, self._coef0 = int(svc.degree), float(svc.coef0)
+        self._is_far = offset * _FINE_ROUNDING > _ROUNDING
         self._by_type: dict[str, Points] = {}
         self._largest: dict[str, float] = {}
 
@@ -72,16 +72,16 @@ class Space:
             self._by_type[dtype] = points
         return self._by_type[dtype]
 
-    def points(self, labels: Ints, bounds: Floats, tol: float) -> Points:
+    def points(
+        self, labels: Ints, bounds: Floats, tol: float, likely: Floats | None = None
+    ) -> Points:
         """In single precision, if the rounding that this adds to a decision is well under `tol`.
 
         In double precision, training rounds each finished kernel value as scikit-learn does.
+        `likely` has the sizes that the coefficients will have, if not those of their bounds.
         """
-        is_far = self._offset * _FINE_ROUNDING > _ROUNDING
-        if tol > 2 * _STEP_ERROR and not is_far:
-            points = self.in_type("f")
-            if self._suits_single(points, labels, bounds, tol / 2 - _STEP_ERROR):
-                return points
+        if self.suits_single(labels, bounds, tol, bounds if likely is None else likely):
+            return self.in_type("f")
         points = self.in_type("d")
         with np.errstate(over="ignore"):
             sizes = self._single_sizes(points)
@@ -89,7 +89,7 @@ class Space:
             raise Declined("the kernel's values are too large for single precision")
         if _rounding_error(diagonal(points), labels, bounds) > _MOST_ROUNDING_ERROR:
             raise Declined(_UNSCALED)
-        if is_far or _rounding_error(sizes, labels, bounds) * _ROUNDING**1.25 > tol:
+        if self._is_far or _rounding_error(sizes, labels, bounds) * _ROUNDING**1.25 > tol:
             # scikit-learn expands distances about zero, where columns far from it lose digits.
             # That is harmless if few rows are near enough to one another to feel it.
             lost = _FINE_ROUNDING * (self._offset + points.norms.mean()) * max(1, bounds.max())
@@ -97,16 +97,34 @@ class Space:
                 raise Declined(_UNSCALED)
         return points
 
-    def _suits_single(self, points: Points, labels: Ints, bounds: Floats, most: float) -> bool:
+    def suits_single(self, labels: Ints, bounds: Floats, tol: float, likely: Floats) -> bool:
+        if not tol > 2 * _STEP_ERROR or self._is_far:
+            return False
+        points, most = self.in_type("f"), tol / 2 - _STEP_ERROR
         largest, least = self._largest["f"], _SMALLEST_SCALE * _ROUNDING
         if not largest < 1e30 ** (1 / abs(self._degree)) - self._coef0:
             return False
-        if self._degree == RBF and len(bounds) <= _FEW_ROWS:
+        is_few = len(bounds) <= _FEW_ROWS
+        if self._degree == RBF and is_few and likely is bounds:
             # On a small table, crude limits on the error save much of a resample's time.
             error = _ROUNDING / 2 * math.sqrt(bounds.dot(bounds))
             if least * math.sqrt(len(bounds)) < error < most / (1 + 2 * largest):
                 return True
-        return least < _rounding_error(self._single_sizes(points), labels, bounds) < most
+        sizes = self._single_sizes(points)
+        if not least < (error := _rounding_error(sizes, labels, bounds)):
+            return False
+        if (error if likely is bounds else _rounding_error(sizes, labels, likely)) < most:
+            return True
+        return self._degree == RBF and not is_few and self._sampled_error(sizes, likely) < most
+
+    def _sampled_error(self, sizes: Floats, coefficients: Floats) -> float:
+        """An RBF value's error is in proportion to the value, so distant rows add next to none."""
+        rows, weights = np.arange(len(sizes)), sizes * np.square(coefficients)
+        sample = rows[:: max(1, len(rows) // _ERRORS_SAMPLED)].copy()
+        squares = Workspace(1).expansion(self.stretched(2.0).in_type("f"), rows, weights, sample)
+        # A sample can miss the few far rows whose own terms outweigh all others.
+        variance = (sizes[sample] * squares).mean() + (sizes * weights).mean()
+        return _ROUNDING / 2 * math.sqrt(variance)
 
     def _single_sizes(self, points: Points) -> Floats:
         if self._degree == RBF:

@@ -14,6 +14,8 @@ CACHE_BYTES = 2_000_000_000
 _ALIGNMENT = 64
 _TARGETS_PER_SLAB = 512
 _VALUES_PER_THREAD = 2_000_000
+# In any order, a sum in single precision errs by about 1e-5 if its squared weights total this.
+_HARMLESS_SQUARES = 1000
 
 
 class Workspace(threading.local):
@@ -59,6 +61,8 @@ class Workspace(threading.local):
     ) -> Floats:
         """Σ weights[r] × kernel(rows[r], target), for each target."""
         used = (weights != 0).nonzero()[0]
+        if points.values.itemsize == 4 and np.square(weights).sum() > _HARMLESS_SQUARES:
+            used = _cancelling(used, weights)
         sources, outputs, weights = rows[used], np.zeros(len(used), dtype=np.intp), weights[used]
         sums = np.zeros(len(targets))
         if len(points.along) and min(len(sources), len(targets)) > _TARGETS_PER_SLAB // 8:
@@ -94,3 +98,11 @@ class Workspace(threading.local):
             skipped = -buffer.ctypes.data % _ALIGNMENT // buffer.itemsize
             buffer = self._buffers[name, dtype] = buffer[skipped : skipped + size]
         return buffer
+
+
+def _cancelling(places: Ints, weights: Floats) -> Ints:
+    """In an order that keeps the running total near zero, and with it the rounding of a sum."""
+    is_positive = weights[places] > 0
+    sides = places[is_positive], places[~is_positive]
+    totals = np.concatenate([np.abs(weights[side]).cumsum() for side in sides])
+    return np.concatenate(sides)[totals.argsort(kind="stable")]
