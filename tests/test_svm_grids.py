@@ -19,8 +19,8 @@ from test_svm import RESPONSES, all_large, assert_values_agree, noisy_table  # n
 
 from tenfold.engines.choose import fast_engine
 from tenfold.engines.selection.work import SelectingWork
+from tenfold.engines.svm import dual, pairs, settings, solver
 from tenfold.engines.svm import grid as svm_grid
-from tenfold.engines.svm import pairs, settings, solver
 from tenfold.engines.svm.cells import Cells
 from tenfold.engines.svm.features import Features
 from tenfold.engines.svm.pair import Anchor
@@ -142,6 +142,22 @@ def test_single_precision_is_used_only_while_it_rounds_well_under_the_tolerance(
     weights = bounds * np.where(rows < 750, 1, -1)
     single, double = (work.expansion(space.in_type(t), rows, weights, rows) for t in "fd")
     assert 2e-5 < np.std(single - double) < 5e-4
+
+
+def test_a_start_far_from_the_optimum_leaves_no_rounding_in_the_residuals():
+    X, y = noisy_table(600, 6)
+    table, rows, work = Table(X, False, y, np.arange(2)), np.arange(600), Workspace(1)
+    space = Features(SVC(gamma=0.1), Cells(table, True), 1e-3).space(np.ones(600, int), None)
+    signs = np.where(X[:, 0] > np.median(X[:, 0]), 1.0, -1.0)
+    start = dual.from_zero(rows, signs, np.full(600, 50.0))
+    start.coefficients[:] = 50 * signs
+
+    def residuals():
+        return signs - work.expansion(space.in_type("d"), rows, start.coefficients, rows)
+
+    start.residuals[:] = residuals()
+    dual.solve_dual(work, space.in_type("f"), start, 1e-3)
+    assert np.std(start.residuals - residuals()) < 3e-4
 
 
 @pytest.mark.usefixtures("all_large")

@@ -20,6 +20,9 @@ _FREE_SHARE = 0.6
 _QUOTA_PER_WORST_ROW = 16
 # Finishing a set is wasted if the rows outside it will upset it again.
 _GAP_LEFT = 0.1
+# Each step rounds the residuals in proportion to the gap that it began with. In single precision
+# a wider gap, as a start from an anchor can have, is first narrowed and the residuals made anew.
+_WIDEST_SINGLE_GAP = 16
 
 
 class Solution(NamedTuple):
@@ -55,12 +58,16 @@ def solve_dual(
         if len(points.along):
             # Scattered rows do not, so each set is small and made afresh.
             capacity, moved = _SCATTERED_CAPACITY, dual.rows[:0]
-        if n_rows <= min(1.5 * capacity, LARGEST_SET):
+        is_whole = n_rows <= min(1.5 * capacity, LARGEST_SET)
+        if is_whole and (gap < _WIDEST_SINGLE_GAP or points.values.itemsize == 8):
             steps_left -= max(work.optimize(points, dual, 0.9 * tol, steps_left), n_rows)
             continue
-        chosen = _working_set(dual, intercept, moved, capacity)
+        if is_whole:
+            chosen, goal = np.arange(n_rows), _GAP_LEFT * max(_GAP_LEFT * gap, _WIDEST_SINGLE_GAP)
+        else:
+            chosen, goal = _working_set(dual, intercept, moved, capacity), _GAP_LEFT * gap
         part = dual.part(chosen)
-        n_steps = work.optimize(points, part, max(0.7 * tol, _GAP_LEFT * gap), steps_left)
+        n_steps = work.optimize(points, part, max(0.7 * tol, goal), steps_left)
         steps_left -= max(n_steps, capacity)
         changes = part.coefficients - dual.coefficients[chosen]
         dual.coefficients[chosen] = part.coefficients
