@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from tenfold.core.errors import FitError, InputError
     from tenfold.core.summary import Estimate, Note
+    from tenfold.models.adaptive_lasso import AdaptiveLasso
     from tenfold.resampling.bootstrap import BootstrapSplit
     from tenfold.tasks.dropin_search import GridSearchCV
     from tenfold.tasks.dropins import cross_val_predict, cross_val_score, cross_validate
@@ -16,6 +17,7 @@ if TYPE_CHECKING:
     __version__: str
 
 __all__ = [
+    "AdaptiveLasso",
     "BootstrapSplit",
     "Comparison",
     "Estimate",
@@ -35,6 +37,7 @@ __all__ = [
 
 # Imported on first use, so that `tenfold --help` does not wait for scikit-learn.
 _HOMES = {
+    "AdaptiveLasso": "models.adaptive_lasso",
     "BootstrapSplit": "resampling.bootstrap",
     "Comparison": "tasks.results",
     "Estimate": "core.summary",
