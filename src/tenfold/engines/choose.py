@@ -35,14 +35,21 @@ from tenfold.engines.solver import Solver
 from tenfold.engines.table import Declined, Table, target_and_classes
 from tenfold.engines.work import Finals
 
+# By name, since engines may not import models.
+_ADAPTIVE_LASSO = "tenfold.models.adaptive_lasso.AdaptiveLasso"
 # Exact classes only: a subclass may do anything. A family is imported when it is first needed.
-_FAMILIES = {
+_FAMILIES: dict[Hashable, tuple[str, str]] = {
     LinearRegression: ("linear.ridge", "LeastSquaresSolver"),
     Ridge: ("linear.ridge", "RidgeSolver"),
     RidgeClassifier: ("linear.ridge", "RidgeClassifierSolver"),
     Lasso: ("linear.lasso", "LassoSolver"),
     ElasticNet: ("linear.lasso", "LassoSolver"),
     TransformedTargetRegressor: ("linear.lasso", "ScaledTargetSolver"),
+    _ADAPTIVE_LASSO: ("linear.adaptive", "AdaptiveLassoSolver"),
+    (TransformedTargetRegressor, _ADAPTIVE_LASSO): (
+        "linear.adaptive",
+        "ScaledTargetAdaptiveSolver",
+    ),
     LogisticRegression: ("logistic.solver", "LogisticSolver"),
     DecisionTreeClassifier: ("tree.solver", "TreeSolver"),
     RandomForestClassifier: ("tree.solver", "ForestSolver"),
@@ -103,12 +110,20 @@ def count_threads(n_jobs: int | None) -> int:
 
 def has_family(estimator: Any) -> bool:
     """Whether a fast engine might cover this model, at no cost in imports."""
-    return type(lay_out(estimator).final) in _FAMILIES
+    return _key(lay_out(estimator).final) in _FAMILIES
+
+
+def _key(estimator: Any) -> Hashable:
+    """Its entry in `_FAMILIES`, if it has one. A wrapper may have one for what it wraps."""
+    kind = estimator.__class__
+    if kind is TransformedTargetRegressor:
+        return pair if (pair := (kind, _key(estimator.regressor))) in _FAMILIES else kind
+    return kind if kind in _FAMILIES else f"{kind.__module__}.{kind.__qualname__}"
 
 
 @cache
-def _family(kind: type) -> type[Solver]:
-    module, name = _FAMILIES[kind]
+def _family(key: Hashable) -> type[Solver]:
+    module, name = _FAMILIES[key]
     # Numba takes a while to import, and only this path needs it.
     with loading.timing():
         return getattr(import_module(f"tenfold.engines.{module}"), name)
@@ -116,7 +131,7 @@ def _family(kind: type) -> type[Solver]:
 
 def _check(job: Job, final: Any) -> type[Solver]:
     data, request, kind, name = job.data, job.request, final.__class__, type(final).__name__
-    if kind not in _FAMILIES:
+    if (key := _key(final)) not in _FAMILIES:
         raise Declined(f"there is no fast engine for {name}")
     if data.target is None or (data.classes is not None) != _classifies(kind):
         raise Declined(f"y is not one column of the values that {name} predicts")
@@ -124,7 +139,7 @@ def _check(job: Job, final: Any) -> type[Solver]:
         raise Declined("X is sparse")
     if request.scorers:
         raise Declined(f"the scorer {next(iter(request.scorers))!r} needs the fitted estimator")
-    family = _family(kind)
+    family = _family(key)
     family.check(final)
     if missing := request.responses - family.responses:
         raise Declined(f"{name} has no {min(missing)}")
@@ -149,7 +164,7 @@ def _start(
         from tenfold.engines.stage import Stage
 
     (steps, selector, n_leading, prefix, final), data = layouts[0], job.data
-    family, params = _family(final.__class__), dict(job.model.fit_params)
+    family, params = _family(_key(final)), dict(job.model.fit_params)
     family.check_weights(params.get(f"{prefix}sample_weight"))
     weights = _pop_weights(params, prefix, data.n_rows) if family.takes_weights else None
     if unknown := [name for name in params if name.startswith(prefix)]:

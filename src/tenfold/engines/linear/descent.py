@@ -25,24 +25,28 @@ def descend(
     is_positive: bool,
     is_sound: Mask,
 ) -> Floats:
-    """Minimise half the squared error + lasso × L1 + half of ridge × L2², for each problem.
+    """Minimise half the squared error + lasso × L1 + half of ridge × L2², by problem and setting.
 
     A problem has a row for each column and a last for the target: their values if `is_wide`, else
-    their cross-products. That last row becomes the residual, or its products with the columns.
+    their cross-products. `residual` starts as that last row, and keeps its form.
     """
     n_columns = problems.shape[1] - 1
-    solutions = np.zeros((len(problems), 1, n_columns))
+    solutions = np.zeros((len(problems), lasso.shape[1], 1, n_columns))
     norms, with_target, pulls = np.empty(n_columns), np.empty(n_columns), np.empty(n_columns)
-    slack = np.full(n_columns, -1.0)
+    slack, residual = np.empty(n_columns), np.empty(problems.shape[2])
     active = np.empty(n_columns, dtype=np.intp)
-    for fit in range(len(problems)):
-        problem, slopes, l1, l2 = problems[fit], solutions[fit, 0], lasso[fit], ridge[fit]
-        residual = problem[n_columns]
+    for task in range(lasso.size):
+        fit, setting = divmod(task, lasso.shape[1])
+        problem, slopes = problems[fit], solutions[fit, setting, 0]
+        l1, l2 = lasso[fit, setting], ridge[fit, setting]
+        for place in range(len(residual)):
+            residual[place] = problem[n_columns, place]
         total = _product(problem, n_columns, residual, is_wide)
         for column in range(n_columns):
-            norms[column] = _product(problem, column, problem[column], is_wide)
-            with_target[column] = _product(problem, column, residual, is_wide)
-            active[column] = column
+            if setting == 0:
+                norms[column] = _product(problem, column, problem[column], is_wide)
+                with_target[column] = _product(problem, column, residual, is_wide)
+            active[column], slack[column] = column, -1.0
         n_active, n_wasted, moved = n_columns, 0, 0.0
         is_due, has_converged = True, False
         for sweep in range(most_sweeps + 1):
@@ -90,7 +94,7 @@ def descend(
                 n_wasted += is_wide & (old == 0) & (new == 0)
                 largest, largest_change = max(largest, abs(new)), max(largest_change, abs(change))
             is_due = (largest == 0) | (largest_change <= tol * largest) | (sweep == most_sweeps - 1)
-        is_sound[fit] &= has_converged
+        is_sound[fit, setting] &= has_converged
     return solutions
 
 

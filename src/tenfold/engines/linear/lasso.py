@@ -1,7 +1,7 @@
 """Lasso and elastic net, also on a target that is standardised for each resample."""
 
 from collections.abc import Mapping
-from typing import Any, ClassVar
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 from sklearn.linear_model import ElasticNet, Lasso
@@ -24,6 +24,28 @@ _MOST_COLUMNS_MULTIPLIED = 300
 _INVERSE_ATOL, _INVERSE_RTOL = 1e-9, 1e-7
 
 
+class Problems(NamedTuple):
+    """`values` as `descend` takes them; and for each, in a column, the total weight of its rows and
+    the amount of the target that the estimator sees as 1."""
+
+    values: Floats
+    is_wide: bool
+    total_weights: Floats
+    units: Floats | float
+
+    def norms(self) -> Floats:
+        """The sums of squares of the columns and the target."""
+        if self.is_wide:
+            return np.einsum("ijk,ijk->ij", self.values, self.values)
+        return self.values.diagonal(axis1=1, axis2=2)
+
+    def stretched(self, factors: Floats) -> "Problems":
+        """With each column multiplied by its factor."""
+        factors = np.hstack([factors, np.ones((len(factors), 1))])
+        values = self.values * factors[:, :, None]
+        return self._replace(values=values if self.is_wide else values * factors[:, None])
+
+
 class LassoSolver(LinearSolver):
     name = "lasso"
     supported: ClassVar[Mapping[str, allow.Check]] = {
@@ -36,6 +58,7 @@ class LassoSolver(LinearSolver):
         "positive": allow.boolean,
         "random_state": allow.random_state,
     }
+    varied: ClassVar[tuple[str, ...]] = ("alpha", "l1_ratio")
     unsound = "the fit does not converge within max_iter"
 
     def prepare(self, whole: Fold) -> None:
@@ -50,44 +73,54 @@ class LassoSolver(LinearSolver):
         """The amount of the target that the estimator sees as 1."""
         return 1.0
 
-    def fit_tall(self, normal: Normal, fits: Fold | LeftOut) -> Floats:
-        return self._descend(normal.squares, False, normal.total_weights, fits, normal.is_sound)
+    def fit_tall(
+        self, normal: Normal, fits: Fold | LeftOut, penalties: Floats, is_sound: Mask
+    ) -> Floats:
+        units = self.target_unit(fits, is_sound)
+        problems = Problems(normal.squares, False, normal.total_weights[:, None], units)
+        return self.minimise(problems, penalties, is_sound)
 
-    def fit_wide(self, sample: Sample, fold: Fold, is_sound: Mask) -> Floats:
+    def fit_wide(self, sample: Sample, fold: Fold, penalties: Floats, is_sound: Mask) -> Floats:
         problem, centre, factor = self.wide.by_column(sample, fold.columns)
-        total_weight = np.square(sample.roots).sum(keepdims=True)
-        slopes = self._descend(problem[None], True, total_weight, fold, is_sound) * factor
+        total_weight = np.square(sample.roots).sum().reshape(1, 1)
+        problems = Problems(problem[None], True, total_weight, self.target_unit(fold, is_sound))
+        slopes = self.minimise(problems, penalties, is_sound) * factor
         return predict(self.table.matrix, fold.rows, centre[None], slopes, sample.levels[None])
 
-    def _descend(
-        self,
-        problems: Floats,
-        is_wide: bool,
-        total_weights: Floats,
-        fits: Fold | LeftOut,
-        is_sound: Mask,
+    def minimise(self, problems: Problems, penalties: Floats, is_sound: Mask) -> Floats:
+        """As `fit_tall`, in either form."""
+        both = problems.total_weights * penalties[:, 0]
+        lasso = both * penalties[:, 1]
+        is_positive = bool(self.estimator.positive)
+        return self.descend(problems, lasso * problems.units, both - lasso, is_positive, is_sound)
+
+    def descend(
+        self, problems: Problems, lasso: Floats, ridge: Floats, is_positive: bool, is_sound: Mask
     ) -> Floats:
-        net = self.estimator
-        penalties = float(net.alpha) * total_weights
-        return descend(
-            problems,
-            is_wide,
-            penalties * (float(net.l1_ratio) * self.target_unit(fits, is_sound)),
-            penalties * (1 - float(net.l1_ratio)),
-            float(net.tol),
-            int(net.max_iter),
-            bool(net.positive),
-            is_sound,
-        )
+        limits = float(self.estimator.tol), int(self.estimator.max_iter), is_positive
+        return descend(problems.values, problems.is_wide, lasso, ridge, *limits, is_sound)
 
 
 class ScaledTargetSolver(LassoSolver):
     """TransformedTargetRegressor: dividing the target is the same as multiplying the L1 penalty."""
 
+    @staticmethod
+    def covers(regressor: object) -> bool:
+        return type(regressor) in (Lasso, ElasticNet)
+
+    @classmethod
+    def penalties_of(cls, estimator: Any) -> list[float]:
+        return super().penalties_of(estimator.regressor)
+
+    @classmethod
+    def kind_of(cls, estimator: Any) -> str:
+        step = estimator.transformer and vars(estimator.transformer)
+        return f"{super().kind_of(estimator.regressor)} {step} {estimator.check_inverse}"
+
     @classmethod
     def check(cls, estimator: Any) -> None:
         net = estimator.regressor
-        if type(net) not in (Lasso, ElasticNet):
+        if not cls.covers(net):
             kind = type(estimator if net is None else net).__name__
             raise Declined(f"there is no fast engine for {kind} on a transformed target")
         super().check(net)
@@ -110,7 +143,7 @@ class ScaledTargetSolver(LassoSolver):
 
     def target_unit(self, fits: Fold | LeftOut, is_sound: Mask) -> Floats:
         if isinstance(fits, Fold):
-            return self._scaler.learn(fits.counts)[1]
+            return self._scaler.learn(fits.counts)[1:2]
         terms, is_accurate = self._scaler.learn_left_out(fits.rows)
-        is_sound &= is_accurate
-        return terms[1, :, 0]
+        is_sound &= is_accurate[:, None]
+        return terms[1]

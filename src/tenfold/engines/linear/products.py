@@ -84,16 +84,36 @@ def centre(
                 ) * (factor[first] * factor[second])
 
 
-@vectorized
 def predict(matrix: Floats, rows: Ints, centres: Floats, slopes: Floats, levels: Floats) -> Floats:
-    """A column for each target. There is one fit for all rows, or a fit for each."""
-    values = np.empty((len(rows), slopes.shape[1]))
-    is_each = len(slopes) > 1
-    for place in range(len(rows)):
-        row, fit = np.uintp(rows[place]), place * is_each
-        for target in range(slopes.shape[1]):
-            value = levels[fit, target]
-            for column in range(matrix.shape[1]):
-                value += (matrix[row, column] - centres[fit, column]) * slopes[fit, target, column]
-            values[place, target] = value
+    """By setting, row and target, from slopes by fit, setting, target and column.
+
+    There is one fit for all rows, or a fit for each.
+    """
+    if len(slopes) == 1 and slopes.shape[1] > 1:
+        return predict_together(matrix[rows] - centres, slopes[0], levels[0])
+    return _predict_each(matrix, rows, centres, slopes, levels)
+
+
+def predict_together(points: Floats, slopes: Floats, levels: Floats) -> Floats:
+    """As `predict` for one fit, in one product."""
+    values = (slopes.reshape(-1, slopes.shape[2]) @ points.T).reshape(*slopes.shape[:2], -1)
+    values += levels[:, None]
+    return values.transpose(0, 2, 1)
+
+
+@vectorized
+def _predict_each(
+    matrix: Floats, rows: Ints, centres: Floats, slopes: Floats, levels: Floats
+) -> Floats:
+    n_fits, n_settings, n_targets, n_columns = slopes.shape
+    values = np.empty((n_settings, len(rows), n_targets))
+    for setting in range(n_settings):
+        for place in range(len(rows)):
+            row, fit = np.uintp(rows[place]), place * (n_fits > 1)
+            for target in range(n_targets):
+                value = levels[fit, target]
+                for column in range(n_columns):
+                    gap = matrix[row, column] - centres[fit, column]
+                    value += gap * slopes[fit, setting, target, column]
+                values[setting, place, target] = value
     return values

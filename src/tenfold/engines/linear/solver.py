@@ -1,18 +1,23 @@
-"""What the linear models have in common: a tall or a wide form, and fits by the stack."""
+"""What the linear models have in common: a tall or a wide form, and fits by the stack.
+
+One solver serves any number of settings that differ only in their penalties, which it is given as
+a row for each. A single model is the case of one row.
+"""
 
 from abc import abstractmethod
 from collections.abc import Mapping
 from functools import cached_property
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 
 from tenfold.core.arrays import Floats, Mask
+from tenfold.core.predictions import Response
 from tenfold.engines import parameters as allow
 from tenfold.engines.linear.tall import Normal, Tall
 from tenfold.engines.linear.wide import Sample, Wide
 from tenfold.engines.solver import Responses, Solver
-from tenfold.engines.table import Declined, Fold, LeftOut
+from tenfold.engines.table import Declined, Fold, LeftOut, Table
 
 _NUMBERS_STACKED = 250_000
 # In float32, scikit-learn loses digits in centring a column, or a target, that is far from zero.
@@ -26,11 +31,31 @@ class LinearSolver(Solver):
         "fit_intercept": allow.boolean,
         "copy_X": allow.boolean,
     }
+    path = "tenfold.engines.linear.path:LinearPath"
+    # The parameters that make up a row of penalties.
+    varied: ClassVar[tuple[str, ...]] = ()
     unsound: ClassVar[str]
+
+    @classmethod
+    def penalties_of(cls, estimator: Any) -> list[float]:
+        return [float(getattr(estimator, name)) for name in cls.varied] or [0.0]
+
+    @classmethod
+    def kind_of(cls, estimator: Any) -> str:
+        """Equal for estimators that one solver can serve."""
+        fixed = cls.supported.keys() - {*cls.varied, "random_state"}
+        return repr([getattr(estimator, name, None) for name in sorted(fixed)])
+
+    def __init__(
+        self, estimator: Any, table: Table, wanted: frozenset[Response], n_threads: int
+    ) -> None:
+        super().__init__(estimator, table, wanted, n_threads)
+        self._penalties = np.array([self.penalties_of(estimator)])
 
     def prepare(self, whole: Fold) -> None:
         table = self.table
         self.n_rows, self.n_columns = table.matrix.shape
+        self.has_few_rows = self.n_columns > self.n_rows
         self.targets, self.has_intercept = self.make_targets(), bool(self.estimator.fit_intercept)
         self.whole, self.whole_weights = whole, self.weigh(whole)
         if table.single:
@@ -65,48 +90,83 @@ class LinearSolver(Solver):
         return False
 
     def solve(self, fold: Fold) -> Responses:
-        weights = self.weigh(fold)
-        if self.is_wide(fold):
-            is_sound = np.ones(1, dtype=bool)
-            values = self.fit_wide(self.wide.sample(weights), fold, is_sound)
-        else:
-            normal = self.tall.of_fold(fold, weights, self.is_reweighted)
-            values = self.tall.predict(normal, self.fit_tall(normal, fold), fold.rows)
-            is_sound = normal.is_sound
-        if not is_sound[0]:
-            raise Declined(self.unsound)
-        if self.ties(values, fold).any():
-            raise Declined("classes tie but for rounding")
-        return self.respond(values, fold)
+        (answer,) = self.solve_each(fold, self._penalties)
+        if isinstance(answer, Declined):
+            raise answer
+        return answer
 
     def solve_left_out(self, left_out: LeftOut) -> tuple[Responses, Mask]:
-        if self.n_columns > self.n_rows or self.is_reweighted:
+        return self.solve_each_left_out(left_out, self._penalties)[0]
+
+    def solve_each(self, fold: Fold, penalties: Floats) -> list[Responses | Declined]:
+        weights, is_sound = self.weigh(fold), np.ones((1, len(penalties)), dtype=bool)
+        if self.is_wide(fold):
+            values = self.fit_wide(self.wide.sample(weights), fold, penalties, is_sound)
+        else:
+            normal = self.tall.of_fold(fold, weights, self.is_reweighted)
+            slopes = self.fit_tall(normal, fold, penalties, is_sound)
+            values = self.tall.predict(normal, slopes, fold.rows)
+        if not all(verdicts := is_sound[0].tolist()):
+            values[~is_sound[0]] = 0
+        answers: list[Responses | Declined] = [*self._respond_each(values, fold)]
+        if (ties := self.ties(values, fold)) is not None:
+            for setting in ties.any(axis=1).nonzero()[0]:
+                answers[setting] = Declined("classes tie but for rounding")
+        return [
+            a if ok else Declined(self.unsound) for a, ok in zip(answers, verdicts, strict=True)
+        ]
+
+    def solve_each_left_out(
+        self, left_out: LeftOut, penalties: Floats
+    ) -> list[tuple[Responses, Mask]]:
+        if self.is_reweighted:
             raise Declined
-        values, is_sound = [], []
-        step = max(1, _NUMBERS_STACKED // (self.n_columns + self.targets.shape[1]) ** 2)
-        for first in range(0, len(left_out.rows), step):
-            part = left_out.part(slice(first, first + step))
-            with np.errstate(all="ignore"):
-                normal = self.tall.of_left_out(part)
-                values.append(self.tall.predict(normal, self.fit_tall(normal, part), part.rows))
-            is_sound.append(normal.is_sound)
-        return self.respond_left_out(np.vstack(values), np.concatenate(is_sound))
+        with np.errstate(all="ignore"):
+            values, is_solved = self.fit_left_out(left_out, penalties)
+        values[~is_solved] = 0
+        if (ties := self.ties(values, self.whole)) is not None:
+            is_solved &= ~ties
+        return list(zip(self._respond_each(values, self.whole), is_solved, strict=True))
 
-    def respond_left_out(self, values: Floats, is_sound: Mask) -> tuple[Responses, Mask]:
-        values[~is_sound] = 0
-        return self.respond(values, self.whole), is_sound & ~self.ties(values, self.whole)
+    def fit_left_out(self, left_out: LeftOut, penalties: Floats) -> tuple[Floats, Mask]:
+        """Predictions by setting, row and target; and which are solved."""
+        n_settings, n_rows, n_targets = len(penalties), len(left_out.rows), self.targets.shape[1]
+        values = np.empty((n_settings, n_rows, n_targets))
+        is_sound = np.zeros((n_rows, n_settings), dtype=bool)
+        size = self.n_columns + n_targets
+        step = max(1, _NUMBERS_STACKED // (size * max(size, n_settings * n_targets)))
+        for first in range(0, 0 if self.has_few_rows else n_rows, step):
+            part = left_out.part(span := slice(first, first + step))
+            normal = self.tall.of_left_out(part)
+            is_sound[span] = normal.is_sound[:, None]
+            slopes = self.fit_tall(normal, part, penalties, is_sound[span])
+            values[:, span] = self.tall.predict(normal, slopes, part.rows)
+        return values, is_sound.T
 
-    def ties(self, values: Floats, fold: Fold) -> Mask:
-        """The rows whose label would be settled by rounding."""
-        return np.zeros(1, dtype=bool)
+    def ties(self, values: Floats, fold: Fold) -> Mask | None:
+        """By setting and row, the labels that would be settled by rounding."""
+        return None
 
     def respond(self, values: Floats, fold: Fold) -> Responses:
+        """From values by row and target."""
         return {"predict": values[:, 0].astype(np.float32) if self.table.single else values[:, 0]}
 
-    @abstractmethod
-    def fit_tall(self, normal: Normal, fits: Fold | LeftOut) -> Floats:
-        """Slopes by fit, target and column. A fit that fails is marked in `normal.is_sound`."""
+    def _respond_each(self, values: Floats, fold: Fold) -> list[Responses]:
+        if len(values) == 1:
+            return [self.respond(values[0], fold)]
+        each: list[Responses] = [{} for _ in range(len(values))]
+        for name, joined in self.respond(values.reshape(-1, values.shape[2]), fold).items():
+            parts = joined.reshape(*values.shape[:2], *joined.shape[1:])
+            for responses, part in zip(each, parts, strict=True):
+                responses[name] = part
+        return each
 
     @abstractmethod
-    def fit_wide(self, sample: Sample, fold: Fold, is_sound: Mask) -> Floats:
-        """The predictions on `fold.rows`, with a column for each target."""
+    def fit_tall(
+        self, normal: Normal, fits: Fold | LeftOut, penalties: Floats, is_sound: Mask
+    ) -> Floats:
+        """Slopes by fit, setting, target and column. `is_sound` is by fit and setting."""
+
+    @abstractmethod
+    def fit_wide(self, sample: Sample, fold: Fold, penalties: Floats, is_sound: Mask) -> Floats:
+        """The predictions on `fold.rows`, by setting, row and target."""

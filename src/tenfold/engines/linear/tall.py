@@ -63,7 +63,7 @@ class Tall:
 
     def predict(self, normal: Normal, slopes: Floats, rows: Ints) -> Floats:
         if normal.factors is not self._ones:
-            slopes *= normal.factors[:, None]
+            slopes *= normal.factors[:, None, None]
         return predict(self._matrix, rows, normal.centres, slopes, normal.levels)
 
     @cached_property
