@@ -33,10 +33,9 @@ class Batch:
             np.ones_like(rows) if by_row else np.array([len(part.rows) for part in parts])
         )
         self.starts: Ints = np.cumsum(self.sizes) - self.sizes
-        self._is_weighted = data.weights is not None
+        self._all_weights = data.weights
         self.all_truth: Array = data.target
         self.truth: Array = data.target[rows]
-        self.weights: Floats = np.ones(len(rows)) if data.weights is None else data.weights[rows]
 
     def once(self, key: Hashable, find: Callable[[], Found]) -> Found:
         """For work that a metric's score, effects and reach have in common."""
@@ -49,9 +48,8 @@ class Batch:
 
     def total(self, values: Array) -> Floats:
         """Each resample's weighted sum."""
-        return np.add.reduceat(
-            values * self.weights if self._is_weighted else values, self.starts, dtype=np.float64
-        )
+        weighted = values if self._all_weights is None else values * self.weights
+        return np.add.reduceat(weighted, self.starts, dtype=np.float64)
 
     def mean(self, values: Array) -> Floats:
         return self.total(values) / self.total_weight
@@ -61,7 +59,14 @@ class Batch:
         return np.repeat(per_resample, self.sizes)
 
     @cached_property
+    def weights(self) -> Floats:
+        given = self._all_weights
+        return np.ones(len(self.rows)) if given is None else given[self.rows]
+
+    @cached_property
     def total_weight(self) -> Floats:
+        if self._all_weights is None:
+            return self.sizes.astype(np.float64)
         return np.add.reduceat(self.weights, self.starts)
 
     @cached_property

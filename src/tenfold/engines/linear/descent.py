@@ -2,6 +2,12 @@
 
 A default fit stops short of the optimum, so the same sweeps are needed for the same model. They
 run on cross-products where the table is tall, and on its columns where it is wide.
+
+On a wide table nearly all slopes stay zero, and a product for each would be nearly all the work.
+A column's pull differs from that of the last sweep by at most its length times the `drift`: the
+residual less what it was at the same point of that sweep. So each zero slope has some `room`, which
+the drifts use up, and is passed over until they have. The drift is far smaller than the residual's
+movement within a sweep, most of which repeats.
 """
 
 import math
@@ -9,8 +15,13 @@ import math
 import numpy as np
 
 from tenfold.core.arrays import Floats, Mask
+from tenfold.engines import lanes
 from tenfold.engines.jit import vectorized, vectorized_inline
 
+# A wide problem's rows are padded with zeros to a multiple of this.
+WIDTH = 16
+_SOURCE = lanes.Source(WIDTH)
+_load, _store, _zeros_like = _SOURCE.load, _SOURCE.store, _SOURCE.zeros_like
 _EPSILON = float(np.finfo(np.float64).eps)
 
 
@@ -33,38 +44,34 @@ def descend(
     n_columns = problems.shape[1] - 1
     solutions = np.zeros((len(problems), lasso.shape[1], 1, n_columns))
     norms, with_target, pulls = np.empty(n_columns), np.empty(n_columns), np.empty(n_columns)
-    slack, residual = np.empty(n_columns), np.empty(problems.shape[2])
-    active = np.empty(n_columns, dtype=np.intp)
+    residual, drift = np.empty(problems.shape[2]), np.empty(problems.shape[2])
+    lengths, rooms, steps = np.empty(n_columns), np.empty(n_columns), np.empty(n_columns)
+    active = np.empty(n_columns, dtype=np.uintp)
     for task in range(lasso.size):
         fit, setting = divmod(task, lasso.shape[1])
         problem, slopes = problems[fit], solutions[fit, setting, 0]
         l1, l2 = lasso[fit, setting], ridge[fit, setting]
         for place in range(len(residual)):
             residual[place] = problem[n_columns, place]
-        total = _product(problem, n_columns, residual, is_wide)
-        for column in range(n_columns):
+        total = _product(problem, np.uintp(n_columns), residual, is_wide)
+        for place in range(n_columns):
+            column = active[place] = np.uintp(place)
             if setting == 0:
                 norms[column] = _product(problem, column, problem[column], is_wide)
+                lengths[column] = math.sqrt(norms[column])
                 with_target[column] = _product(problem, column, residual, is_wide)
-            active[column], slack[column] = column, -1.0
-        n_active, n_wasted, moved = n_columns, 0, 0.0
+        n_active, distance, limit = n_columns, 0.0, l1 * (1 - 1e-9)
         is_due, has_converged = True, False
         for sweep in range(most_sweeps + 1):
-            if is_due or n_wasted > n_columns:
-                n_wasted, moved = 0, 0.0
-                for column in range(n_columns):
-                    pulls[column] = _product(problem, column, residual, is_wide)
-                    if is_wide:
-                        # A zero slope stays so until the residual has moved this far, squared.
-                        room = max(l1 * (1 - 1e-9) - abs(pulls[column]), 0.0)
-                        slack[column] = room * room / norms[column]
             if is_due:
+                for place in range(n_columns):
+                    pulls[place] = _product(problem, np.uintp(place), residual, is_wide)
                 gap, dual_norm = _gap(slopes, pulls, with_target, total, l1, l2, is_positive)
                 has_converged = gap <= tol * total
-                if has_converged:
+                if has_converged or sweep == most_sweeps:
                     break
                 reach = math.sqrt(2 * (abs(gap) + 4 * _EPSILON * total)) / l1
-                n_kept = 0
+                n_kept, is_still = 0, True
                 for place in range(n_active):
                     column = active[place]
                     margin = 1 - abs(pulls[column] - l2 * slopes[column]) / max(l1, dual_norm)
@@ -73,25 +80,39 @@ def descend(
                         n_kept += 1
                     elif slopes[column]:
                         # The gap proves that this slope is zero at the optimum.
-                        _add(residual, slopes[column], problem[column])
-                        slopes[column], moved = 0.0, math.inf
+                        _add(residual, slopes[column], problem, column)
+                        slopes[column], is_still = 0.0, False
                 n_active = n_kept
+                # These pulls stand for a sweep in which nothing moved.
+                distance = 0.0
+                for place in range(len(drift) * is_wide):
+                    drift[place] = 0.0
+                for place in range(n_active * is_wide):
+                    column = active[place]
+                    room = (limit - abs(pulls[column])) / lengths[column]
+                    rooms[place], steps[column] = room * (is_still & (slopes[column] == 0)), 0.0
 
             largest = largest_change = 0.0
             for place in range(n_active):
+                if is_wide:
+                    rooms[place] -= distance
+                    if rooms[place] > 0:
+                        continue
                 column = active[place]
                 old = slopes[column]
-                if old == 0 and moved < slack[column]:
-                    continue
                 pull = _product(problem, column, residual, is_wide)
                 free = pull + old * norms[column]
                 size = max((free if is_positive else abs(free)) - l1, 0.0)
                 new = slopes[column] = math.copysign(size, free) / (norms[column] + l2)
                 change = new - old
-                if change != 0:
-                    _add(residual, -change, problem[column])
-                    moved += change * (change * norms[column] - 2 * (pull - pulls[column]))
-                n_wasted += is_wide & (old == 0) & (new == 0)
+                if not is_wide:
+                    if change != 0:
+                        _add(residual, -change, problem, column)
+                elif (old == 0) & (new == 0) & (steps[column] == 0):
+                    rooms[place] = (limit - abs(pull)) / lengths[column]
+                else:
+                    distance = _move(residual, drift, problem, column, change, steps[column])
+                    steps[column] = change
                 largest, largest_change = max(largest, abs(new)), max(largest_change, abs(change))
             is_due = (largest == 0) | (largest_change <= tol * largest) | (sweep == most_sweeps - 1)
         is_sound[fit, setting] &= has_converged
@@ -99,19 +120,34 @@ def descend(
 
 
 @vectorized_inline
-def _product(problem: Floats, column: int, values: Floats, is_wide: bool) -> float:
+def _product(problem: Floats, column: np.uintp, values: Floats, is_wide: bool) -> float:
     if not is_wide:
         return values[column]
-    total = 0.0
-    for row in range(len(values)):
-        total += problem[column, row] * values[row]
-    return total
+    sums, start = _zeros_like(values), np.intp(column) * len(values)
+    for row in range(0, len(values), WIDTH):
+        sums += _load(problem, start + row) * _load(values, row)
+    return lanes.total(sums)
 
 
 @vectorized_inline
-def _add(target: Floats, multiple: float, values: Floats) -> None:
+def _add(target: Floats, multiple: float, problem: Floats, column: np.uintp) -> None:
     for index in range(len(target)):
-        target[index] += multiple * values[index]
+        target[index] += multiple * problem[column, index]
+
+
+@vectorized_inline
+def _move(
+    residual: Floats, drift: Floats, problem: Floats, column: np.uintp, step: float, last: float
+) -> float:
+    """Take a step along a column, where the last sweep took `last`. Returns the drift's length."""
+    squares, start = _zeros_like(drift), np.intp(column) * len(drift)
+    for row in range(0, len(drift), WIDTH):
+        values = _load(problem, start + row)
+        _store(residual, row, _load(residual, row) - values * step)
+        moved = _load(drift, row) - values * (step - last)
+        _store(drift, row, moved)
+        squares += moved * moved
+    return math.sqrt(lanes.total(squares))
 
 
 @vectorized

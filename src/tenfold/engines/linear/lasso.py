@@ -9,7 +9,7 @@ from sklearn.preprocessing import StandardScaler
 
 from tenfold.core.arrays import Floats, Mask
 from tenfold.engines import parameters as allow
-from tenfold.engines.linear.descent import descend
+from tenfold.engines.linear.descent import WIDTH, descend
 from tenfold.engines.linear.products import predict
 from tenfold.engines.linear.solver import LinearSolver
 from tenfold.engines.linear.tall import Normal
@@ -81,7 +81,7 @@ class LassoSolver(LinearSolver):
         return self.minimise(problems, penalties, is_sound)
 
     def fit_wide(self, sample: Sample, fold: Fold, penalties: Floats, is_sound: Mask) -> Floats:
-        problem, centre, factor = self.wide.by_column(sample, fold.columns)
+        problem, centre, factor = self.wide.by_column(sample, fold.columns, WIDTH)
         total_weight = np.square(sample.roots).sum().reshape(1, 1)
         problems = Problems(problem[None], True, total_weight, self.target_unit(fold, is_sound))
         slopes = self.minimise(problems, penalties, is_sound) * factor

@@ -106,15 +106,13 @@ class LinearSolver(Solver):
             normal = self.tall.of_fold(fold, weights, self.is_reweighted)
             slopes = self.fit_tall(normal, fold, penalties, is_sound)
             values = self.tall.predict(normal, slopes, fold.rows)
-        if not all(verdicts := is_sound[0].tolist()):
-            values[~is_sound[0]] = 0
         answers: list[Responses | Declined] = [*self._respond_each(values, fold)]
         if (ties := self.ties(values, fold)) is not None:
             for setting in ties.any(axis=1).nonzero()[0]:
                 answers[setting] = Declined("classes tie but for rounding")
-        return [
-            a if ok else Declined(self.unsound) for a, ok in zip(answers, verdicts, strict=True)
-        ]
+        for setting in (~is_sound[0]).nonzero()[0]:
+            answers[setting] = Declined(self.unsound)
+        return answers
 
     def solve_each_left_out(
         self, left_out: LeftOut, penalties: Floats

@@ -39,12 +39,18 @@ class Wide:
         levels = shares @ targets
         return Sample(rows, roots, shares, levels, (targets - levels).T * roots)
 
-    def by_column(self, sample: Sample, columns: Columns | None) -> tuple[Floats, Floats, Floats]:
-        """The weighted sample, a row for each column and the target; its centre and its factors."""
+    def by_column(
+        self, sample: Sample, columns: Columns | None, width: int
+    ) -> tuple[Floats, Floats, Floats]:
+        """The weighted sample, a row for each column and the target; its centre and its factors.
+
+        Zeros pad those rows to a multiple of `width`.
+        """
         centre, factor = self._centre_and_factor(sample, columns)
-        values = np.empty((len(centre) + 1, len(sample.rows)))
+        size = len(sample.rows)
+        values = np.empty((len(centre) + 1, size + -size % width))
         _transpose(self._table.matrix, sample.rows, centre, factor, sample.roots, values)
-        values[-1] = sample.targets[0]
+        values[-1, :size], values[:, size:] = sample.targets[0], 0
         return values, centre, factor
 
     def products(
