@@ -12,6 +12,7 @@ from agreement import (
 )
 from sklearn.base import is_classifier
 from sklearn.compose import TransformedTargetRegressor
+from sklearn.feature_selection import SelectKBest, f_classif, f_regression
 from sklearn.linear_model import ElasticNet, Lasso, LinearRegression, Ridge, RidgeClassifier
 from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import StandardScaler
@@ -20,6 +21,7 @@ from tenfold import AdaptiveLasso
 from tenfold.core.resample import Resample
 from tenfold.engines.choose import fast_engine
 from tenfold.engines.linear import cholesky, path, tall
+from tenfold.engines.selection.work import SelectingWork
 from tenfold.engines.shared_work import SharedWork
 from tenfold.engines.table import Declined
 
@@ -117,6 +119,27 @@ def test_many_alphas_share_a_decomposition_where_it_is_accurate(quirk, is_scaled
     assert_agrees(model, grid, X, y, mixed_resamples(X, y, 0)[:1])
     assert 0 < len(np.concatenate(factored)) < 10
     assert_agrees(model, grid, X, y, leave_out([0, 17], len(y)))
+
+
+@pytest.mark.parametrize("kind", GRIDS)
+def test_a_wide_tables_best_columns_need_no_tables_of_their_own(kind, monkeypatch):
+    model, grids = behind_scaler(*GRIDS[kind])
+    X, y = table(len(kind), "wide", model)
+    model.steps.insert(
+        1, ("select", SelectKBest(f_classif if is_classifier(model) else f_regression))
+    )
+    grids = [{**grids[-1], "select__k": [3, 50]}, {**grids[0], "select__k": [10]}]
+    params = {"model__sample_weight": 1 + np.arange(len(y)) % 3}
+    monkeypatch.delattr(SelectingWork, "_start")
+    assert_agrees(model, grids, X, y, mixed_resamples(X, y, 1)[2:4], params)
+
+
+@pytest.mark.parametrize("tol", [1e-2, 1e-4, 1e-10])
+def test_passing_over_zero_slopes_changes_no_sweep(tol):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(30, 4)) @ rng.normal(size=(4, 400)) + rng.normal(size=(30, 400))
+    y, grid = X[:, :9].sum(axis=1), {"alpha": np.geomspace(20, 0.1, 6)}
+    assert_agrees(Lasso(tol=tol, max_iter=50_000), grid, X, y, [Resample(30, np.arange(5))])
 
 
 def test_the_adaptive_lasso_on_a_tall_table_of_many_columns():

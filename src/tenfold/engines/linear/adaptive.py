@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Mapping
+from functools import partial
 from typing import ClassVar
 
 import numpy as np
@@ -10,6 +11,7 @@ from tenfold.core.arrays import Floats, Mask
 from tenfold.engines import parameters as allow
 from tenfold.engines.linear.cholesky import solve_ridge
 from tenfold.engines.linear.lasso import LassoSolver, Problems, ScaledTargetSolver
+from tenfold.engines.linear.wide import ridge_by_column
 from tenfold.engines.solver import Responses
 from tenfold.engines.table import Fold
 
@@ -39,7 +41,7 @@ class AdaptiveLassoSolver(LassoSolver):
         for setting, key in enumerate(zip(stages.tolist(), gammas.tolist(), strict=True)):
             paths[key].append(setting)
 
-        slopes = np.empty((*is_sound.shape, 1, self.n_columns))
+        slopes = np.empty((*is_sound.shape, 1, norms.shape[1]))
         for (stage, gamma), path in paths.items():
             lasso = problems.total_weights * problems.units * alphas[path]
             noise = _NOISE * np.sqrt(totals / (norms + ridge_alphas[stage]))
@@ -48,9 +50,9 @@ class AdaptiveLassoSolver(LassoSolver):
                 # A small gamma can lift a first slope that is mere rounding into the model.
                 pulls = (noise / problems.units) ** gamma * np.sqrt(norms * totals)
             is_clear = lasso > (pulls * (sizes[:, stage] < noise)).max(axis=1, keepdims=True)
-            is_usable = stretches < _MOST_STRETCH
-            stretches[~is_usable] = 0
-            is_good = np.ascontiguousarray(is_sound[:, path] & is_clear & is_usable.all(1)[:, None])
+            is_usable = stretches.max(axis=1, keepdims=True) < _MOST_STRETCH
+            stretches = np.where(is_usable, stretches, 0)
+            is_good = np.ascontiguousarray(is_sound[:, path] & is_clear & is_usable)
             found = self.descend(problems.stretched(stretches), lasso, 0 * lasso, False, is_good)
             slopes[:, path], is_sound[:, path] = found * stretches[:, None, None], is_good
         return slopes
@@ -71,10 +73,7 @@ class ScaledTargetAdaptiveSolver(ScaledTargetSolver, AdaptiveLassoSolver):
 def _first_stage(problems: Problems, alphas: Floats, is_sound: Mask) -> Floats:
     """Ridge's slopes, by fit, alpha and column."""
     values, size = problems.values, problems.values.shape[1] - 1
-    if not problems.is_wide:
-        return solve_ridge(values.copy(), size, alphas, is_sound)[:, :, 0]
-    columns, target = values[0, :-1], values[0, -1]
-    if size <= len(target):
-        return solve_ridge((values[0] @ values[0].T)[None], size, alphas, is_sound)[:, :, 0]
-    system = np.vstack([columns.T @ columns, target])
-    return solve_ridge(system[None], len(target), alphas, is_sound)[:, :, 0] @ columns.T
+    solve = partial(solve_ridge, penalties=alphas, is_sound=is_sound)
+    if problems.is_wide:
+        return ridge_by_column(values[0], size, solve)[:, :, 0]
+    return solve(values.copy(), size)[:, :, 0]

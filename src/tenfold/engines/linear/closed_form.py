@@ -20,7 +20,9 @@ if TYPE_CHECKING:
 
 _LEAST_RESTS = 1e-5, 1e-2
 _LEAST_PENALTIES_DECOMPOSED = 4
-_NUMBERS_KEPT = 4_000_000
+_NUMBERS_KEPT, _ROWS_AT_ONCE = 4_000_000, 2048
+
+_Rows = Ints | slice
 
 
 class _System(NamedTuple):
@@ -30,7 +32,7 @@ class _System(NamedTuple):
     square: Floats
     sides: Floats
     levels: Floats
-    probe: Callable[[Ints], tuple[Floats, Floats]]
+    probe: Callable[[_Rows], tuple[Floats, Floats]]
 
 
 class ClosedForm:
@@ -43,10 +45,24 @@ class ClosedForm:
 
     def predict(self, rows: Ints, alphas: Floats) -> tuple[Floats, Mask, Mask]:
         """Values by alpha, row and target; which are solved; and which alphas have this form."""
+        if not np.array_equal(alphas, self._solver.own_penalties[0]):
+            return self._predict(rows, alphas)
+        values, is_solved, has_form = self._of_own_alpha
+        return values.take(rows, axis=1), is_solved.take(rows, axis=1), has_form
+
+    @cached_property
+    def _of_own_alpha(self) -> tuple[Floats, Mask, Mask]:
+        """A lone model has the memory to do all rows ahead, in fewer calls."""
+        n_rows, alphas = self._solver.n_rows, self._solver.own_penalties[0]
+        blocks = [slice(first, first + _ROWS_AT_ONCE) for first in range(0, n_rows, _ROWS_AT_ONCE)]
+        values, is_solved, has_form = zip(*(self._predict(b, alphas) for b in blocks), strict=True)
+        return np.hstack(values), np.hstack(is_solved), has_form[0]
+
+    def _predict(self, rows: _Rows, alphas: Floats) -> tuple[Floats, Mask, Mask]:
         system, size = self._system, len(self._system.square)
         points, partners = system.probe(rows)
         solutions = np.zeros((len(alphas), *system.sides.shape))
-        leverages, rests = np.zeros((len(alphas), len(rows))), np.ones(len(alphas))
+        leverages, rests = np.zeros((len(alphas), len(points))), np.ones(len(alphas))
         if len(alphas) >= _LEAST_PENALTIES_DECOMPOSED and self._solver.varied:
             suits = self._spectrum.suits(alphas, self._pivot(_LEAST_RESTS[0]))
             if suits.any():
@@ -87,7 +103,7 @@ def _tall_system(solver: "RidgeSolver") -> _System:
     matrix, weights, size = solver.table.matrix, solver.whole_weights, solver.n_columns
     normal = solver.tall.of_fold(solver.whole, weights, False)
 
-    def probe(rows: Ints) -> tuple[Floats, Floats]:
+    def probe(rows: _Rows) -> tuple[Floats, Floats]:
         gaps = matrix[rows] - normal.centres
         return gaps, gaps * weights[rows, None]
 
@@ -97,12 +113,13 @@ def _tall_system(solver: "RidgeSolver") -> _System:
 
 def _wide_system(solver: "RidgeSolver") -> _System:
     sample = solver.wide.sample(solver.whole_weights)
-    square, with_rows = solver.wide.products(sample, None, np.arange(solver.n_rows))
+    square, with_rows = solver.wide.products(sample, None, every_row := np.arange(solver.n_rows))
     # Centring leaves a null direction, in which rounding would be divided by alpha. No solution
     # has a part in it, so it may be filled.
-    square += square.diagonal().mean() * np.sqrt(sample.shares * sample.shares[:, None])
+    null = np.sqrt(sample.shares)
+    square += (square.trace() / len(square) * null)[:, None] * null
 
-    def probe(rows: Ints) -> tuple[Floats, Floats]:
-        return with_rows[rows], (rows[:, None] == sample.rows) * sample.roots
+    def probe(rows: _Rows) -> tuple[Floats, Floats]:
+        return with_rows[rows], (every_row[rows, None] == sample.rows) * sample.roots
 
     return _System(square, sample.targets, sample.levels, probe)

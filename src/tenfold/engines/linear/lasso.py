@@ -13,7 +13,7 @@ from tenfold.engines.linear.descent import WIDTH, descend
 from tenfold.engines.linear.products import predict
 from tenfold.engines.linear.solver import LinearSolver
 from tenfold.engines.linear.tall import Normal
-from tenfold.engines.linear.wide import Sample
+from tenfold.engines.linear.wide import ByColumn, Sample
 from tenfold.engines.scalers import SCALERS
 from tenfold.engines.table import Declined, Fold, LeftOut
 
@@ -58,6 +58,7 @@ class LassoSolver(LinearSolver):
         "positive": allow.boolean,
         "random_state": allow.random_state,
     }
+    width = WIDTH
     varied: ClassVar[tuple[str, ...]] = ("alpha", "l1_ratio")
     unsound = "the fit does not converge within max_iter"
 
@@ -80,12 +81,19 @@ class LassoSolver(LinearSolver):
         problems = Problems(normal.squares, False, normal.total_weights[:, None], units)
         return self.minimise(problems, penalties, is_sound)
 
+    def fit_columns(
+        self, arranged: ByColumn, fold: Fold, penalties: Floats, is_sound: Mask
+    ) -> Floats:
+        total_weight = np.square(arranged.sample.roots).sum().reshape(1, 1)
+        units = self.target_unit(fold, is_sound)
+        problems = Problems(arranged.values[None], True, total_weight, units)
+        return self.minimise(problems, penalties, is_sound)
+
     def fit_wide(self, sample: Sample, fold: Fold, penalties: Floats, is_sound: Mask) -> Floats:
-        problem, centre, factor = self.wide.by_column(sample, fold.columns, WIDTH)
-        total_weight = np.square(sample.roots).sum().reshape(1, 1)
-        problems = Problems(problem[None], True, total_weight, self.target_unit(fold, is_sound))
-        slopes = self.minimise(problems, penalties, is_sound) * factor
-        return predict(self.table.matrix, fold.rows, centre[None], slopes, sample.levels[None])
+        arranged = self.wide.by_column(sample, fold.columns, self.width)
+        slopes = self.fit_columns(arranged, fold, penalties, is_sound) * arranged.factor
+        centres, levels = arranged.centre[None], sample.levels[None]
+        return predict(self.table.matrix, fold.rows, centres, slopes, levels)
 
     def minimise(self, problems: Problems, penalties: Floats, is_sound: Mask) -> Floats:
         """As `fit_tall`, in either form."""

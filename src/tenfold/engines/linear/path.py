@@ -35,25 +35,26 @@ class LinearPath(Path):
     def solve(
         self, fold: Fold, which: Sequence[int], seeds: Sequence[int]
     ) -> Sequence[Responses | Declined]:
-        return self._by_kind(
+        return self.by_kind(
             which, len(fold.rows), lambda solver, penalties: solver.solve_each(fold, penalties)
         )
 
     def solve_left_out(
         self, left_out: LeftOut, which: Sequence[int]
     ) -> Sequence[tuple[Responses, Mask] | Declined]:
-        return self._by_kind(
+        return self.by_kind(
             which,
             len(left_out.rows),
             lambda solver, penalties: solver.solve_each_left_out(left_out, penalties),
         )
 
-    def _by_kind(
+    def by_kind(
         self,
         which: Sequence[int],
         n_rows: int,
         solve: Callable[[LinearSolver, Floats], Sequence[Answer | Declined]],
     ) -> list[Answer | Declined]:
+        """An answer for each of `which`, from `solve` on a solver and some of its penalties."""
         asked, answers = defaultdict[str, list[int]](list), dict[int, Answer | Declined]()
         for setting in which:
             asked[self._kinds[setting]].append(setting)

@@ -1,7 +1,7 @@
 """Ridge, its classifier and least squares: one linear system each, and leave-one-out from one."""
 
 from collections.abc import Mapping
-from functools import cached_property
+from functools import cached_property, partial
 from typing import ClassVar
 
 import numpy as np
@@ -13,7 +13,7 @@ from tenfold.engines.linear.closed_form import ClosedForm
 from tenfold.engines.linear.products import predict_together
 from tenfold.engines.linear.solver import LinearSolver
 from tenfold.engines.linear.tall import Normal
-from tenfold.engines.linear.wide import Sample
+from tenfold.engines.linear.wide import ByColumn, Sample, ridge_by_column
 from tenfold.engines.solver import Responses
 from tenfold.engines.table import Declined, Fold, LeftOut
 
@@ -61,6 +61,13 @@ class RidgeSolver(LinearSolver):
     ) -> Floats:
         alphas, pivot = penalties.ravel(), self.least_pivot
         return self.solve_systems(normal.squares, self.n_columns, alphas, pivot, is_sound)
+
+    def fit_columns(
+        self, arranged: ByColumn, fold: Fold, penalties: Floats, is_sound: Mask
+    ) -> Floats:
+        alphas, pivot = penalties.ravel(), self.least_pivot
+        solve = partial(self.solve_systems, alphas=alphas, pivot=pivot, is_sound=is_sound)
+        return ridge_by_column(arranged.values, len(arranged.centre), solve)
 
     def fit_wide(self, sample: Sample, fold: Fold, penalties: Floats, is_sound: Mask) -> Floats:
         square, with_rows = self.wide.products(sample, fold.columns, fold.rows)

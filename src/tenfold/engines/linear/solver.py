@@ -14,8 +14,9 @@ import numpy as np
 from tenfold.core.arrays import Floats, Mask
 from tenfold.core.predictions import Response
 from tenfold.engines import parameters as allow
+from tenfold.engines.linear.products import predict_together
 from tenfold.engines.linear.tall import Normal, Tall
-from tenfold.engines.linear.wide import Sample, Wide
+from tenfold.engines.linear.wide import ByColumn, Sample, Wide
 from tenfold.engines.solver import Responses, Solver
 from tenfold.engines.table import Declined, Fold, LeftOut, Table
 
@@ -32,6 +33,9 @@ class LinearSolver(Solver):
         "copy_X": allow.boolean,
     }
     path = "tenfold.engines.linear.path:LinearPath"
+    prefixes = "tenfold.engines.linear.prefixes:LinearPrefixes"
+    # To which `fit_columns` needs its values padded.
+    width: ClassVar[int] = 1
     # The parameters that make up a row of penalties.
     varied: ClassVar[tuple[str, ...]] = ()
     unsound: ClassVar[str]
@@ -50,7 +54,7 @@ class LinearSolver(Solver):
         self, estimator: Any, table: Table, wanted: frozenset[Response], n_threads: int
     ) -> None:
         super().__init__(estimator, table, wanted, n_threads)
-        self._penalties = np.array([self.penalties_of(estimator)])
+        self.own_penalties = np.array([self.penalties_of(estimator)])
 
     def prepare(self, whole: Fold) -> None:
         table = self.table
@@ -90,13 +94,13 @@ class LinearSolver(Solver):
         return False
 
     def solve(self, fold: Fold) -> Responses:
-        (answer,) = self.solve_each(fold, self._penalties)
+        (answer,) = self.solve_each(fold, self.own_penalties)
         if isinstance(answer, Declined):
             raise answer
         return answer
 
     def solve_left_out(self, left_out: LeftOut) -> tuple[Responses, Mask]:
-        return self.solve_each_left_out(left_out, self._penalties)[0]
+        return self.solve_each_left_out(left_out, self.own_penalties)[0]
 
     def solve_each(self, fold: Fold, penalties: Floats) -> list[Responses | Declined]:
         weights, is_sound = self.weigh(fold), np.ones((1, len(penalties)), dtype=bool)
@@ -106,13 +110,16 @@ class LinearSolver(Solver):
             normal = self.tall.of_fold(fold, weights, self.is_reweighted)
             slopes = self.fit_tall(normal, fold, penalties, is_sound)
             values = self.tall.predict(normal, slopes, fold.rows)
-        answers: list[Responses | Declined] = [*self._respond_each(values, fold)]
-        if (ties := self.ties(values, fold)) is not None:
-            for setting in ties.any(axis=1).nonzero()[0]:
-                answers[setting] = Declined("classes tie but for rounding")
-        for setting in (~is_sound[0]).nonzero()[0]:
-            answers[setting] = Declined(self.unsound)
-        return answers
+        return self._answer_each(values, fold, is_sound)
+
+    def solve_columns(
+        self, arranged: ByColumn, points: Floats, fold: Fold, penalties: Floats
+    ) -> list[Responses | Declined]:
+        """As `solve_each` on some columns. `points` has `fold.rows`, centred and scaled alike."""
+        is_sound = np.ones((1, len(penalties)), dtype=bool)
+        (slopes,) = self.fit_columns(arranged, fold, penalties, is_sound)
+        values = predict_together(points, slopes, arranged.sample.levels)
+        return self._answer_each(values, fold, is_sound)
 
     def solve_each_left_out(
         self, left_out: LeftOut, penalties: Floats
@@ -149,6 +156,18 @@ class LinearSolver(Solver):
         """From values by row and target."""
         return {"predict": values[:, 0].astype(np.float32) if self.table.single else values[:, 0]}
 
+    def _answer_each(
+        self, values: Floats, fold: Fold, is_sound: Mask
+    ) -> list[Responses | Declined]:
+        answers: list[Responses | Declined] = [*self._respond_each(values, fold)]
+        if (ties := self.ties(values, fold)) is not None:
+            for setting in np.flatnonzero(ties.any(axis=1)).tolist():
+                answers[setting] = Declined("classes tie but for rounding")
+        for setting, is_good in enumerate(is_sound.tolist()[0]):
+            if not is_good:
+                answers[setting] = Declined(self.unsound)
+        return answers
+
     def _respond_each(self, values: Floats, fold: Fold) -> list[Responses]:
         if len(values) == 1:
             return [self.respond(values[0], fold)]
@@ -164,6 +183,12 @@ class LinearSolver(Solver):
         self, normal: Normal, fits: Fold | LeftOut, penalties: Floats, is_sound: Mask
     ) -> Floats:
         """Slopes by fit, setting, target and column. `is_sound` is by fit and setting."""
+
+    @abstractmethod
+    def fit_columns(
+        self, arranged: ByColumn, fold: Fold, penalties: Floats, is_sound: Mask
+    ) -> Floats:
+        """As `fit_tall`, from the columns themselves."""
 
     @abstractmethod
     def fit_wide(self, sample: Sample, fold: Fold, penalties: Floats, is_sound: Mask) -> Floats:

@@ -1,5 +1,6 @@
 """Linear fits on a table of many columns: from the products of its rows, or column by column."""
 
+from collections.abc import Callable
 from functools import cached_property
 from typing import NamedTuple
 
@@ -26,6 +27,34 @@ class Sample(NamedTuple):
     targets: Floats
 
 
+class ByColumn(NamedTuple):
+    """A weighted sample, with a row of `values` for each column and then each target.
+
+    The columns are less their `centre`, and times their `factor`.
+    """
+
+    sample: Sample
+    values: Floats
+    centre: Floats
+    factor: Floats
+
+    def of(self, kept: Ints) -> "ByColumn":
+        rows = np.concatenate([kept, np.arange(len(self.centre), len(self.values))])
+        return ByColumn(self.sample, self.values[rows], self.centre[kept], self.factor[kept])
+
+
+def ridge_by_column(values: Floats, size: int, solve: Callable[[Floats, int], Floats]) -> Floats:
+    """Slopes for the first `size` rows of `ByColumn.values`, from the smaller of the two systems.
+
+    `solve` is given a stack of one system, and its size.
+    """
+    columns, n_rows = values[:size], values.shape[1]
+    if size <= n_rows:
+        return solve((values @ values.T)[None], size)
+    duals = solve(np.concatenate([columns.T @ columns, values[size:]])[None], n_rows)
+    return (duals.reshape(-1, n_rows) @ columns.T).reshape(*duals.shape[:3], size)
+
+
 class Wide:
     def __init__(self, table: Table, targets: Floats, has_intercept: bool) -> None:
         self._table, self._targets, self._has_intercept = table, targets, has_intercept
@@ -39,19 +68,14 @@ class Wide:
         levels = shares @ targets
         return Sample(rows, roots, shares, levels, (targets - levels).T * roots)
 
-    def by_column(
-        self, sample: Sample, columns: Columns | None, width: int
-    ) -> tuple[Floats, Floats, Floats]:
-        """The weighted sample, a row for each column and the target; its centre and its factors.
-
-        Zeros pad those rows to a multiple of `width`.
-        """
+    def by_column(self, sample: Sample, columns: Columns | None, width: int) -> ByColumn:
+        """Padded with zeros to a multiple of `width`."""
         centre, factor = self._centre_and_factor(sample, columns)
-        size = len(sample.rows)
-        values = np.empty((len(centre) + 1, size + -size % width))
+        n_targets, size = sample.targets.shape
+        values = np.empty((len(centre) + n_targets, size + -size % width))
         _transpose(self._table.matrix, sample.rows, centre, factor, sample.roots, values)
-        values[-1, :size], values[:, size:] = sample.targets[0], 0
-        return values, centre, factor
+        values[-n_targets:, :size], values[:, size:] = sample.targets, 0
+        return ByColumn(sample, values, centre, factor)
 
     def products(
         self, sample: Sample, columns: Columns | None, rows: Ints
