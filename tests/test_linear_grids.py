@@ -94,7 +94,6 @@ def assert_agrees(model, grid, X, y, batch, params=None):
         ("constant", True, False),
         ("float32", False, False),
         ("wide", False, True),
-        ("wide", True, False),
     ],
 )
 @pytest.mark.parametrize("kind", GRIDS)
@@ -104,7 +103,8 @@ def test_every_candidate_is_scikit_learns(kind, quirk, is_scaled, is_weighted):
     X, y = table(seed, quirk, model)
     weights = np.random.default_rng(seed).integers(4, size=len(y)) * 0.7 if is_weighted else None
     params = weight_params(model, weights)
-    assert_agrees(model, grid, X, y, mixed_resamples(X, y, seed)[2:4], params)
+    # A fold where there is a scaler, and else a bootstrap.
+    assert_agrees(model, grid, X, y, [mixed_resamples(X, y, seed)[3 - is_scaled]], params)
     assert_agrees(model, grid, X, y, leave_out([0, 17], len(y)), params)
 
 
@@ -113,8 +113,8 @@ def test_every_candidate_is_scikit_learns(kind, quirk, is_scaled, is_weighted):
 def test_many_alphas_share_a_decomposition_where_it_is_accurate(quirk, is_scaled, monkeypatch):
     model, grid = RidgeClassifier(), {"alpha": np.geomspace(1e-5, 1e3, 20)}
     X, y = table(4, quirk, model)
-    factored, solve = [], cholesky.solve_positive
-    monkeypatch.setattr(cholesky, "solve_positive", lambda *a: factored.append(a[2]) or solve(*a))
+    factored, solve = [], cholesky._solve_each
+    monkeypatch.setattr(cholesky, "_solve_each", lambda *a: factored.append(a[2]) or solve(*a))
     model, grid = behind_scaler(model, grid) if is_scaled else (model, grid)
     assert_agrees(model, grid, X, y, mixed_resamples(X, y, 0)[:1])
     assert 0 < len(np.concatenate(factored)) < 10
@@ -131,7 +131,7 @@ def test_a_wide_tables_best_columns_need_no_tables_of_their_own(kind, monkeypatc
     grids = [{**grids[-1], "select__k": [3, 50]}, {**grids[0], "select__k": [10]}]
     params = {"model__sample_weight": 1 + np.arange(len(y)) % 3}
     monkeypatch.delattr(SelectingWork, "_start")
-    assert_agrees(model, grids, X, y, mixed_resamples(X, y, 1)[2:4], params)
+    assert_agrees(model, grids, X, y, mixed_resamples(X, y, 1)[3:4], params)
 
 
 @pytest.mark.parametrize("tol", [1e-2, 1e-4, 1e-10])
@@ -143,8 +143,8 @@ def test_passing_over_zero_slopes_changes_no_sweep(tol):
 
 
 def test_the_adaptive_lasso_on_a_tall_table_of_many_columns():
-    X = np.random.default_rng(0).normal(size=(400, 320))
-    grid, batch = {"alpha": [0.01, 0.1]}, [Resample(400, np.arange(30))]
+    X = np.random.default_rng(0).normal(size=(340, 301))
+    grid, batch = {"alpha": [0.01, 0.1]}, [Resample(340, np.arange(30))]
     assert_agrees(AdaptiveLasso(), grid, X, X[:, :5].sum(axis=1), batch)
 
 

@@ -22,49 +22,56 @@ def solve_ridge(
     least_pivot: float = LEAST_PIVOT,
     widest: float = WIDEST_RANGE,
 ) -> Floats:
-    """As `solve_positive`, but from one decomposition for the penalties where that is better."""
+    """As `solve_positive` for each penalty, which is the second axis here and in `is_sound`."""
+    if len(penalties) == 1:
+        found = solve_positive(systems, size, penalties[0], least_pivot, widest, is_sound[:, 0])
+        return found[:, None]
     if not repays(size, len(penalties)):
-        return solve_positive(systems, size, penalties, least_pivot, widest, is_sound)
+        return _solve_each(systems, size, penalties, least_pivot, widest, is_sound)
     systems[~is_sound.any(axis=1)] = np.eye(*systems.shape[1:])
     spectrum = Spectrum(systems[:, :size, :size])
     with np.errstate(all="ignore"):
         solutions = spectrum.solve(systems[:, size:, :size], penalties)
     if (rest := ~spectrum.suits(penalties, least_pivot)).any():
         is_good = np.ascontiguousarray(is_sound[:, rest])
-        found = solve_positive(systems, size, penalties[rest], least_pivot, widest, is_good)
+        found = _solve_each(systems, size, penalties[rest], least_pivot, widest, is_good)
         solutions[:, rest], is_sound[:, rest] = found, is_good
     return solutions
 
 
 @vectorized
-def solve_positive(
+def _solve_each(
     systems: Floats, size: int, penalties: Floats, least_pivot: float, widest: float, is_sound: Mask
 ) -> Floats:
-    """Solve each leading block, with each penalty on its diagonal, for each of the rows below it.
+    solutions = np.empty((len(systems), len(penalties), systems.shape[1] - size, size))
+    for fit in range(len(systems)):
+        for at in range(len(penalties)):
+            system, verdict = systems[fit : fit + 1].copy(), is_sound[fit, at : at + 1]
+            found = solve_positive(system, size, penalties[at], least_pivot, widest, verdict)
+            for side, unknown in np.ndindex(found.shape[1:]):
+                solutions[fit, at, side, unknown] = found[0, side, unknown]
+    return solutions
+
+
+@vectorized
+def solve_positive(
+    systems: Floats, size: int, penalty: float, least_pivot: float, widest: float, is_sound: Mask
+) -> Floats:
+    """Solve each leading block, with `penalty` on its diagonal, for each of the rows below it.
 
     The blocks are overwritten. A system is unsound if a pivot is under `least_pivot` of its entry,
     or if the largest entry is `widest` times the smallest pivot.
     """
-    n_fits, n_rows, width = systems.shape
-    solutions = np.zeros((n_fits, len(penalties), n_rows - size, size))
-    spare = np.empty((n_rows * (len(penalties) > 1), width))
-    for fit in range(n_fits):
-        for setting in range(len(penalties)):
-            system = systems[fit]
-            if setting + 1 < len(penalties):
-                for row in range(n_rows):
-                    for column in range(min(row + 4, size)):
-                        spare[row, column] = system[row, column]
-                system = spare
-            ratio = _eliminate(system, size, penalties[setting], least_pivot)
-            is_sound[fit, setting] &= ratio < widest
-            for target in range(n_rows - size if is_sound[fit, setting] else 0):
-                rest = system[size + target]
-                for column in range(size - 1, -1, -1):
-                    value = rest[column] / system[column, column]
-                    solutions[fit, setting, target, column] = value
-                    for earlier in range(column):
-                        rest[earlier] -= value * system[column, earlier]
+    solutions = np.zeros((len(systems), systems.shape[1] - size, size))
+    for fit in range(len(systems)):
+        system = systems[fit]
+        is_sound[fit] &= _eliminate(system, size, penalty, least_pivot) < widest
+        for target in range(solutions.shape[1] if is_sound[fit] else 0):
+            rest = system[size + target]
+            for column in range(size - 1, -1, -1):
+                value = solutions[fit, target, column] = rest[column] / system[column, column]
+                for earlier in range(column):
+                    rest[earlier] -= value * system[column, earlier]
     return solutions
 
 

@@ -89,9 +89,14 @@ def predict(matrix: Floats, rows: Ints, centres: Floats, slopes: Floats, levels:
 
     There is one fit for all rows, or a fit for each.
     """
-    if len(slopes) == 1 and slopes.shape[1] > 1:
+    n_fits, n_settings, n_targets, n_columns = slopes.shape
+    if n_settings == 1:
+        return _predict_each(matrix, rows, centres, slopes[:, 0], levels)[None]
+    if n_fits == 1:
         return predict_together(matrix[rows] - centres, slopes[0], levels[0])
-    return _predict_each(matrix, rows, centres, slopes, levels)
+    slopes, levels = slopes.reshape(n_fits, -1, n_columns), np.tile(levels, n_settings)
+    values = _predict_each(matrix, rows, centres, slopes, levels)
+    return values.reshape(len(rows), n_settings, n_targets).transpose(1, 0, 2)
 
 
 def predict_together(points: Floats, slopes: Floats, levels: Floats) -> Floats:
@@ -105,15 +110,13 @@ def predict_together(points: Floats, slopes: Floats, levels: Floats) -> Floats:
 def _predict_each(
     matrix: Floats, rows: Ints, centres: Floats, slopes: Floats, levels: Floats
 ) -> Floats:
-    n_fits, n_settings, n_targets, n_columns = slopes.shape
-    values = np.empty((n_settings, len(rows), n_targets))
-    for setting in range(n_settings):
-        for place in range(len(rows)):
-            row, fit = np.uintp(rows[place]), place * (n_fits > 1)
-            for target in range(n_targets):
-                value = levels[fit, target]
-                for column in range(n_columns):
-                    gap = matrix[row, column] - centres[fit, column]
-                    value += gap * slopes[fit, setting, target, column]
-                values[setting, place, target] = value
+    values = np.empty((len(rows), slopes.shape[1]))
+    is_each = len(slopes) > 1
+    for place in range(len(rows)):
+        row, fit = np.uintp(rows[place]), place * is_each
+        for target in range(slopes.shape[1]):
+            value = levels[fit, target]
+            for column in range(matrix.shape[1]):
+                value += (matrix[row, column] - centres[fit, column]) * slopes[fit, target, column]
+            values[place, target] = value
     return values

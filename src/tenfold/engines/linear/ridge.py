@@ -8,7 +8,7 @@ import numpy as np
 
 from tenfold.core.arrays import Floats, Ints, Mask
 from tenfold.engines import parameters as allow
-from tenfold.engines.linear.cholesky import LEAST_PIVOT, WIDEST_RANGE, solve_positive, solve_ridge
+from tenfold.engines.linear.cholesky import LEAST_PIVOT, WIDEST_RANGE, solve_ridge
 from tenfold.engines.linear.closed_form import ClosedForm
 from tenfold.engines.linear.products import predict_together
 from tenfold.engines.linear.solver import LinearSolver
@@ -46,7 +46,7 @@ class RidgeSolver(LinearSolver):
     def solve_systems(
         self, systems: Floats, size: int, alphas: Floats, pivot: float, is_sound: Mask
     ) -> Floats:
-        """As `solve_positive`."""
+        """As `solve_ridge`."""
         widest = _WIDEST_IF_SINGLE if self.table.single else WIDEST_RANGE
         return solve_ridge(systems, size, alphas, is_sound, pivot, widest)
 
@@ -168,4 +168,4 @@ class LeastSquaresSolver(RidgeSolver):
             onto_null, sides = nulls @ nulls.transpose(0, 2, 1), systems[:, size:, :size]
             sides -= sides @ onto_null
             squares += smallest[:, None, None] * onto_null
-        return solve_positive(systems, size, alphas, pivot, np.inf, is_sound)
+        return solve_ridge(systems, size, alphas, is_sound, pivot, np.inf)

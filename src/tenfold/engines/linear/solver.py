@@ -23,6 +23,7 @@ from tenfold.engines.table import Declined, Fold, LeftOut, Table
 _NUMBERS_STACKED = 250_000
 # In float32, scikit-learn loses digits in centring a column, or a target, that is far from zero.
 _FARTHEST_IF_SINGLE = 100
+_SOUND = np.ones((1, 1), dtype=bool)
 
 
 class LinearSolver(Solver):
@@ -103,7 +104,7 @@ class LinearSolver(Solver):
         return self.solve_each_left_out(left_out, self.own_penalties)[0]
 
     def solve_each(self, fold: Fold, penalties: Floats) -> list[Responses | Declined]:
-        weights, is_sound = self.weigh(fold), np.ones((1, len(penalties)), dtype=bool)
+        weights, is_sound = self.weigh(fold), _SOUND.repeat(len(penalties), 1)
         if self.is_wide(fold):
             values = self.fit_wide(self.wide.sample(weights), fold, penalties, is_sound)
         else:
@@ -116,7 +117,7 @@ class LinearSolver(Solver):
         self, arranged: ByColumn, points: Floats, fold: Fold, penalties: Floats
     ) -> list[Responses | Declined]:
         """As `solve_each` on some columns. `points` has `fold.rows`, centred and scaled alike."""
-        is_sound = np.ones((1, len(penalties)), dtype=bool)
+        is_sound = _SOUND.repeat(len(penalties), 1)
         (slopes,) = self.fit_columns(arranged, fold, penalties, is_sound)
         values = predict_together(points, slopes, arranged.sample.levels)
         return self._answer_each(values, fold, is_sound)
