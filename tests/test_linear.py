@@ -120,11 +120,10 @@ def test_training_rows_far_from_the_rest_keep_their_accuracy():
         (LinearRegression(), lambda X: X[:, 1] ** 2 * 1e6),
         (LinearRegression(), lambda X: X[:, 0] + 1e-6 * X[:, 1] ** 2),
         (Ridge(1e-13), lambda X: X[:, 0]),
-        (Lasso(1e-4, max_iter=3), lambda X: X[:, 0] + X[:, 1] ** 2 / 10),
     ],
-    ids=["dwarfed", "nearly dependent", "no real penalty", "unfinished"],
+    ids=["dwarfed", "nearly dependent", "no real penalty"],
 )
-def test_a_fit_that_rests_on_rounding_or_is_unfinished_is_refitted(model, extra):
+def test_a_fit_that_rests_on_rounding_is_refitted(model, extra):
     X, labels = awkward_table(3, "plain")
     X, y = np.column_stack([X, extra(X)]), numbers(X, labels)
     assert tenfold.evaluate(model, X, y, cv=3).engine == "refit"

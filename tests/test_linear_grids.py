@@ -19,7 +19,7 @@ from sklearn.preprocessing import StandardScaler
 
 from tenfold import AdaptiveLasso
 from tenfold.core.resample import Resample
-from tenfold.engines.choose import fast_engine
+from tenfold.engines.choose import fast_engine, refit_engine
 from tenfold.engines.linear import cholesky, path, tall
 from tenfold.engines.selection.work import SelectingWork
 from tenfold.engines.shared_work import SharedWork
@@ -179,10 +179,9 @@ def test_a_path_takes_one_set_of_products_for_each_fold(model, monkeypatch):
     ("model", "grid"),
     [
         (Ridge(), {"alpha": [1, 1e-13, 2, 3]}),
-        (Lasso(max_iter=30), {"alpha": [50, 1e-6, 60, 70]}),
         (AdaptiveLasso(50), {"ridge_alpha": [1, 1e-13, 2, 3]}),
     ],
-    ids=["no real penalty", "unfinished", "no real first penalty"],
+    ids=["no real penalty", "no real first penalty"],
 )
 def test_one_candidate_is_declined_alone(model, grid):
     X, y = table(3, "plain", model)
@@ -191,6 +190,25 @@ def test_one_candidate_is_declined_alone(model, grid):
     for batch in (mixed_resamples(X, y, 0)[:2], leave_out([1, 2], len(y))):
         is_refitted = [{fit.engine == "refit" for fit in fits} for fits in engine.run(batch)]
         assert is_refitted == [{False}, {True}, {False}, {False}]
+
+
+@pytest.mark.parametrize("quirk", ["one-hot", "wide"])
+@pytest.mark.parametrize("model", [Lasso(max_iter=4), AdaptiveLasso(max_iter=4)], ids=str)
+def test_an_unfinished_fit_is_scikit_learns_and_says_so(model, quirk):
+    X, y = table(3, quirk, model)
+    grid, batch = {"alpha": [50, 1e-5]}, mixed_resamples(X, y, 0)[2:4]
+    jobs = grid_jobs(model, grid, X, y, ["predict"])[1]
+    for resamples in (batch, leave_out([1, 2], len(y))):
+        assert_agrees(model, grid, X, y, resamples)
+        ours, theirs = (
+            [
+                [type(w) for fit in fits for w in fit.warnings]
+                for fits in run(jobs, 1).run(resamples)
+            ]
+            for run in (fast_engine, refit_engine)
+        )
+        assert ours == theirs
+        assert ours[1]
 
 
 def test_a_first_slope_that_is_mere_rounding_is_not_lifted_into_the_model():

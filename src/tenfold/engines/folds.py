@@ -5,14 +5,17 @@ from dataclasses import dataclass, replace
 from time import perf_counter
 
 import numpy as np
+from sklearn.exceptions import ConvergenceWarning
 
 from tenfold.core.arrays import Ints
 from tenfold.core.predictions import Fit, Predictions
 from tenfold.core.resample import Resample
-from tenfold.engines.solver import Responses
+from tenfold.engines.solver import Responses, Unfinished
 from tenfold.engines.stage import Stage
 from tenfold.engines.table import Declined, Fold, Table
 from tenfold.engines.work import Finals
+
+_UNFINISHED = "The fit did not converge within max_iter. Raise that, or the penalty."
 
 
 @dataclass(frozen=True)
@@ -64,4 +67,5 @@ class Folds:
         if request.on_train:
             n_test = len(fold.resample.test)
             test, train = test.part(slice(n_test)), test.part(slice(n_test, None))
-        return Fit(self.finals.family.name, seconds, test, train)
+        raised = (ConvergenceWarning(_UNFINISHED),) if type(responses) is Unfinished else ()
+        return Fit(self.finals.family.name, seconds, test, train, warnings=raised)

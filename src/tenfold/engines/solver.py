@@ -16,6 +16,10 @@ from tenfold.engines.table import Declined, Fold, LeftOut, Table
 Responses = dict[Response, Array]
 
 
+class Unfinished(Responses):
+    """The responses of a fit that stopped at `max_iter`, just where scikit-learn's would."""
+
+
 class Solver(ABC):
     """Does the shared work once, then solves one resample at a time, from any thread.
 

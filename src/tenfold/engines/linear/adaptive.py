@@ -53,7 +53,11 @@ class AdaptiveLassoSolver(LassoSolver):
             is_usable = stretches.max(axis=1, keepdims=True) < _MOST_STRETCH
             stretches = np.where(is_usable, stretches, 0)
             is_good = np.ascontiguousarray(is_sound[:, path] & is_clear & is_usable)
-            found = self.descend(problems.stretched(stretches), lasso, 0 * lasso, False, is_good)
+            # A NaN tells a doubtful first stage from a second that is only unfinished.
+            marks = np.where(is_good, 1.0, np.nan)[:, :, None, None]
+            found = marks * self.descend(
+                problems.stretched(stretches), lasso, 0 * lasso, False, is_good
+            )
             slopes[:, path], is_sound[:, path] = found * stretches[:, None, None], is_good
         return slopes
 

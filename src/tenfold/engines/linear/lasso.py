@@ -15,6 +15,7 @@ from tenfold.engines.linear.solver import LinearSolver
 from tenfold.engines.linear.tall import Normal
 from tenfold.engines.linear.wide import ByColumn, Sample
 from tenfold.engines.scalers import SCALERS
+from tenfold.engines.solver import Responses, Unfinished
 from tenfold.engines.table import Declined, Fold, LeftOut
 
 # The duality gap is a difference of sums of squares, so a smaller tol is lost in its rounding.
@@ -94,6 +95,12 @@ class LassoSolver(LinearSolver):
         slopes = self.fit_columns(arranged, fold, penalties, is_sound) * arranged.factor
         centres, levels = arranged.centre[None], sample.levels[None]
         return predict(self.table.matrix, fold.rows, centres, slopes, levels)
+
+    def answer_unsound(self, values: Floats, fold: Fold) -> Responses | Declined:
+        """The same sweeps give the same unfinished fit, unless float32's rounding piles up."""
+        if self.table.single or not np.isfinite(values).all():
+            return super().answer_unsound(values, fold)
+        return Unfinished(self.respond(values, fold))
 
     def minimise(self, problems: Problems, penalties: Floats, is_sound: Mask) -> Floats:
         """As `fit_tall`, in either form."""

@@ -157,6 +157,9 @@ class LinearSolver(Solver):
         """From values by row and target."""
         return {"predict": values[:, 0].astype(np.float32) if self.table.single else values[:, 0]}
 
+    def answer_unsound(self, values: Floats, fold: Fold) -> Responses | Declined:
+        return Declined(self.unsound)
+
     def _answer_each(
         self, values: Floats, fold: Fold, is_sound: Mask
     ) -> list[Responses | Declined]:
@@ -166,7 +169,7 @@ class LinearSolver(Solver):
                 answers[setting] = Declined("classes tie but for rounding")
         for setting, is_good in enumerate(is_sound.tolist()[0]):
             if not is_good:
-                answers[setting] = Declined(self.unsound)
+                answers[setting] = self.answer_unsound(values[setting], fold)
         return answers
 
     def _respond_each(self, values: Floats, fold: Fold) -> list[Responses]:

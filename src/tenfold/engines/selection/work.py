@@ -74,7 +74,7 @@ class SelectingWork:
 
         def hand_out(place: int, size: int, setting: int, fit: Fit | Declined) -> list[Outcome]:
             if isinstance(fit, Fit):
-                fit.warnings = rankings[place].raised
+                fit.warnings = rankings[place].raised + fit.warnings
                 if self._names is not None:
                     fit.kept = Kept(self._names, rankings[place].order[:size])
             return [(candidate, place, fit) for candidate in wanted[place][size][setting]]
