@@ -16,13 +16,20 @@ def blocks(page, language):
     return re.findall(rf"```{language}\n(.*?)```", text, re.DOTALL)
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/python.md"])
+@pytest.mark.parametrize("page", ["README.md", "docs/python.md", "docs/tuning.md"])
 def test_python_examples_run(page, capsys):
     exec("\n".join(blocks(page, "python")), {})
     assert re.search(r"0\.\d+ \[", capsys.readouterr().out)
 
 
-@pytest.mark.parametrize("command", blocks("docs/command-line.md", "sh")[0].splitlines())
+@pytest.mark.parametrize(
+    "command",
+    [
+        line
+        for page in ("command-line", "tuning")
+        for line in blocks(f"docs/{page}.md", "sh")[0].splitlines()
+    ],
+)
 def test_command_examples_run(command, monkeypatch):
     monkeypatch.setattr(sys, "argv", shlex.split(command))
     with pytest.raises(SystemExit) as caught:

@@ -125,7 +125,7 @@ def test_compare_corrects_its_winner_as_tune_does_and_leaves_each_models_line():
     board = tenfold.compare({str(at): Column(at) for at in range(12)}, X, y, cv=KFold(3))
     search = pick_a_column(X, y)
     assert board.winner == str(search.best_params["place"])
-    assert board.estimate().value == pytest.approx(search.estimate().value, abs=0.01)
+    assert board.estimate().value == pytest.approx(search.estimate().value)
     assert board.estimate().uncorrected == board[board.winner].estimate().value
     assert board.to_dict()["winner"]["scores"]["accuracy"]["value"] == board.estimate().value
     assert f"picked, {board.winner}'s accuracy is {board.estimate().value:.3f}" in repr(board)

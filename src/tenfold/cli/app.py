@@ -20,7 +20,8 @@ app = typer.Typer(
 
 _OBJECTS_PER_COLLECTION = 100_000
 _NAMES = (
-    "tree, forest, knn or svm; also logistic for classes, and linear, ridge or lasso for numbers"
+    "tree, forest, knn or svm; also logistic for classes, and linear, ridge, lasso or "
+    "adaptive-lasso for numbers"
 )
 
 

@@ -35,20 +35,25 @@ class _Maker:
         return self._made[key]
 
     def _make(self, part: Any, settings: Settings) -> Any:
-        if type(part) is Pipeline and _names_steps(part, settings):
-            nested = defaultdict[str, dict[str, Any]](dict)
-            for name, value in settings.items():
-                step, _, rest = name.partition("__")
-                nested[step] |= {rest: value} if rest else {}
-            steps = [(n, self.vary(settings.get(n, step), nested[n])) for n, step in part.steps]
-            settings = {"steps": steps}
-        elif not self._are_plain(part, settings):
+        nested = defaultdict[str, dict[str, Any]](dict)
+        for name, value in settings.items():
+            own, _, rest = name.partition("__")
+            nested[own] |= {rest: value} if rest else {}
+
+        def changed(name: str, value: Any) -> Any:
+            return self.vary(settings.get(name, value), nested[name])
+
+        if type(part) is Pipeline and _names_steps(part, nested):
+            settings = {"steps": [(name, changed(name, step)) for name, step in part.steps]}
+        elif self._are_plain(part, nested):
+            settings = {name: changed(name, getattr(part, name)) for name in nested}
+        else:
             return clone(part).set_params(**clone(dict(settings), safe=False))
         varied = copy.copy(part)
         vars(varied).update(settings)
         return varied
 
-    def _are_plain(self, part: Any, settings: Settings) -> bool:
+    def _are_plain(self, part: Any, names: Settings) -> bool:
         """Whether `set_params` would do nothing but assign them."""
         kind = type(part)
         is_known = kind.__module__.startswith(("sklearn.", "tenfold."))
@@ -56,14 +61,12 @@ class _Maker:
             return False
         if kind not in self._names:
             self._names[kind] = part.get_params(deep=False).keys() & vars(part).keys()
-        return self._names[kind].issuperset(settings)
+        return self._names[kind].issuperset(names)
 
 
-def _names_steps(pipeline: Any, settings: Settings) -> bool:
-    names = {name for name, _ in pipeline.steps}
-    return len(names) == len(pipeline.steps) and all(
-        name.partition("__")[0] in names for name in settings
-    )
+def _names_steps(pipeline: Any, names: Settings) -> bool:
+    steps = dict(pipeline.steps)
+    return len(steps) == len(pipeline.steps) and names.keys() <= steps.keys()
 
 
 def _identity(value: Any) -> Hashable:

@@ -59,12 +59,12 @@ def standard_error(evidence: Evidence, design: Design) -> float:
 def flattery(
     ranking: Sequence[Scored],
     metrics: Mapping[str, Sequence[Scored]],
+    winner: int,
     rule: Rule,
     design: Design,
     seed: int,
 ) -> dict[str, float]:
     """By how much the winner's score is too good, for each metric on which that can be told."""
-    (winner,) = rule.pick(np.array([[one.value for one in ranking]]))
     draws: dict[bool, _Draws] = {}
     found = {}
     for name, scored in metrics.items():

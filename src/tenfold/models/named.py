@@ -13,6 +13,7 @@ from sklearn.svm import SVC, SVR
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 from tenfold.core.errors import InputError, listing, unknown
+from tenfold.models.adaptive_lasso import AdaptiveLasso
 from tenfold.models.columns import preprocessing
 from tenfold.models.transforms import LINEAR
 
@@ -34,6 +35,7 @@ NAMED: dict[str, dict[str, Callable[[], Any]]] = {
         "linear": LinearRegression,
         "ridge": Ridge,
         "lasso": lambda: _on_standard_target(Lasso(alpha=0.01, max_iter=10_000)),
+        "adaptive-lasso": lambda: _on_standard_target(AdaptiveLasso(alpha=0.001, max_iter=10_000)),
         "tree": DecisionTreeRegressor,
         "forest": RandomForestRegressor,
         "knn": KNeighborsRegressor,

@@ -95,15 +95,14 @@ def _winner(
 ) -> tuple[str, dict[str, float]]:
     """The best model's name, and by how much picking it flatters each of its scores."""
     best, ranked_by = summary.differences[0].first, summary.ranked_by or ""
-    names = sorted(contest.evidence[ranked_by], key=lambda name: name != best)
+    names = list(contest.evidence[ranked_by])
     scored = {
         metric: [Scored(contest.method.value(own[n], contest.design), own[n]) for n in names]
         for metric, own in contest.evidence.items()
         if own.keys() >= {*names} and scoring.is_better_higher(metric)
     }
-    return best, flattery(
-        scored[ranked_by], scored, Rule(np.zeros(len(names))), contest.design, seed
-    )
+    winner, rule = names.index(best), Rule(np.zeros(len(names)))
+    return best, flattery(scored[ranked_by], scored, winner, rule, contest.design, seed)
 
 
 def _corrected(line: ModelSummary, excess: Mapping[str, float], scoring: Scoring) -> ModelSummary:

@@ -50,7 +50,7 @@ def conclude_search(
         for name in heading.metrics
         if runs[0].scoring.is_better_higher(name) and all(name in own for own in scores.values())
     }
-    excess = flattery(ranking, by_metric, rule, design, reader.method.plan.seed)
+    excess = flattery(ranking, by_metric, order.index(best), rule, design, reader.method.plan.seed)
 
     winner, lines = runs[best], []
     for at, (run, candidate) in enumerate(zip(runs, listed, strict=True)):
