@@ -158,7 +158,8 @@ def _start(
     with loading.timing():
         from tenfold.engines.after_transformers import fit_after_transformers
         from tenfold.engines.folds import Folds
-        from tenfold.engines.refilled import RefilledWork
+        from tenfold.engines.remade import RemadeWork
+        from tenfold.engines.selection.remade import RemadeSelectingWork
         from tenfold.engines.selection.work import SelectingWork
         from tenfold.engines.shared_work import SharedWork
         from tenfold.engines.stage import Stage
@@ -176,7 +177,7 @@ def _start(
         if params:
             raise Declined(f"fit is given {min(params)}")
         stage = Stage([step for _, step in steps], data.X, scaler_weights)
-        if selector is not None and stage.has_missing:
+        if selector is not None and stage.keeps_gaps:
             raise Declined("X has missing values")
     except Declined:
         if not (steps and n_leading and is_reused):
@@ -188,9 +189,11 @@ def _start(
     finals = Finals(family, [layout.final for layout in layouts], weights, job.request)
     folds = Folds(finals, stage, Table(stage.matrix, stage.single, *target_and_classes(data)))
     if selector is not None:
-        group.work = SelectingWork(folds, job, layouts, n_threads, is_reused)
-    elif stage.needs_filling:
-        group.work = RefilledWork(folds, n_threads)
+        selecting = SelectingWork(folds, job, layouts, n_threads, is_reused)
+        is_remade = stage.needs_remaking
+        group.work = RemadeSelectingWork(folds, selecting, n_threads) if is_remade else selecting
+    elif stage.needs_remaking:
+        group.work = RemadeWork(folds, n_threads)
     else:
         group.work = SharedWork(folds, n_threads, is_reused)
 

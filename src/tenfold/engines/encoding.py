@@ -7,7 +7,7 @@ from sklearn.base import clone
 from sklearn.compose import ColumnTransformer, make_column_selector
 from sklearn.impute import SimpleImputer
 from sklearn.pipeline import Pipeline
-from sklearn.preprocessing import OneHotEncoder
+from sklearn.preprocessing import OneHotEncoder, PowerTransformer, QuantileTransformer
 
 from tenfold.core.errors import one_line
 from tenfold.engines.parameters import boolean, check_parameters, one_of
@@ -15,13 +15,18 @@ from tenfold.engines.scalers import SCALERS
 from tenfold.engines.table import Declined
 
 NOT_SHARED = "the preprocessing is not shared"
+# Each is imported when it is first needed.
+RESHAPERS = {
+    QuantileTransformer: "tenfold.engines.reshaping.quantiles:Quantiles",
+    PowerTransformer: "tenfold.engines.reshaping.power:Power",
+}
 
 # Each step of an encoding, and the columns of the encoded table that it works on.
 Branches = list[tuple[Any, slice]]
 
 
 def _parts(step: Any) -> list[Any]:
-    """The steps of one branch: an encoder; or an imputer, a scaler, or both."""
+    """The steps of one branch: an encoder; or an imputer, a scaler or reshaper, or both."""
     if isinstance(step, str):
         return []
     # Ignoring an unseen level is the same as dropping its column from the encoded table.
@@ -37,7 +42,7 @@ def _parts(step: Any) -> list[Any]:
             parts[0], {"strategy": one_of("median"), "missing_values": _is_nan, **flags}
         )
         scalers = parts[1:]
-    if len(scalers) > 1 or any(type(part) not in SCALERS for part in scalers):
+    if len(scalers) > 1 or any(type(part) not in SCALERS | RESHAPERS for part in scalers):
         raise Declined(NOT_SHARED)
     return parts
 
@@ -47,7 +52,7 @@ def _is_nan(value: Any) -> bool:
 
 
 def encode(step: Any, X: Any) -> tuple[Any, Branches]:
-    """All rows through `step` with its imputers and scalers left out."""
+    """All rows through `step` with its imputers, scalers and reshapers left out."""
     if type(step) is not ColumnTransformer:
         parts = [(part, slice(None)) for part in _parts(step)]
         return (_transform(clone(step), X) if type(step) is OneHotEncoder else X), parts

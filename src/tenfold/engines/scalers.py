@@ -18,6 +18,7 @@ _EPSILON = float(np.finfo(np.float64).eps)
 _MOST_SHIFT_ERROR = 1e-4
 # A sum of squares that loses more than this to a subtraction is worked out afresh.
 _LEAST_REMAINDER = 1 / 16
+_CELLS_SORTED_AT_ONCE = 2**16
 
 
 def unchanged(*shape: int) -> Floats:
@@ -100,9 +101,7 @@ class _ByOrder(Scaler):
 
     def __init__(self, step: Any, by_column: Floats, single: bool, weights: Floats | None) -> None:
         super().__init__(step, by_column, single, weights)
-        self._order = np.empty(by_column.shape, dtype=np.uint32)
-        for column, values in enumerate(by_column):
-            self._order[column] = values.argsort()
+        self._order = rising_order(by_column)
 
     def learn(self, counts: Ints) -> Floats:
         n_train = int(counts.sum())
@@ -110,7 +109,7 @@ class _ByOrder(Scaler):
         def at(places: Ints) -> Floats:
             rising, positions = np.unique(places, return_inverse=True)
             rising[rising == n_train - 1] = -1
-            return _order_statistics(self.by_column, self._order, counts, rising)[positions]
+            return order_statistics(self.by_column, self._order, counts, rising)[positions]
 
         return self._terms(at, n_train)
 
@@ -178,6 +177,15 @@ SCALERS: dict[type, type[Scaler]] = {
 }
 
 
+def rising_order(by_column: Floats) -> Array:
+    order = np.empty(by_column.shape, dtype=np.uint32)
+    # A few columns at a time, since NumPy's own indices are twice as wide.
+    width = max(1, _CELLS_SORTED_AT_ONCE // by_column.shape[1])
+    for first in range(0, len(by_column), width):
+        order[first : first + width] = by_column[first : first + width].argsort()
+    return order
+
+
 def _between(low: Floats, high: Floats, share: float) -> Floats:
     """Measured from the nearer end, as NumPy's quantiles are."""
     return low + (high - low) * share if share < 0.5 else high - (high - low) * (1 - share)
@@ -211,7 +219,7 @@ def _moments(by_column: Floats, origin: Floats, weights: Floats, total: float) -
 
 
 @exact
-def _order_statistics(by_column: Floats, order: Array, counts: Ints, places: Ints) -> Floats:
+def order_statistics(by_column: Floats, order: Array, counts: Ints, places: Ints) -> Floats:
     """Each column's training values at rising places, counting copies. The last may be -1."""
     n_columns, n_rows = order.shape
     found = np.empty((len(places), n_columns))

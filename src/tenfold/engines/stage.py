@@ -1,11 +1,13 @@
 """Preprocessing that every resample can share.
 
 Scaling and one-hot encoding learn only a shift, a scale and a list of levels. So the table is
-encoded once, and each resample learns those three from its own training rows.
+encoded once, and each resample learns those three from its own training rows. Imputers
+and reshapers change more than that, so each resample gets its own copy of the encoded table.
 """
 
 import copy
 from collections.abc import Sequence
+from pkgutil import resolve_name
 from typing import Any
 
 import numpy as np
@@ -17,8 +19,10 @@ from sklearn.utils.validation import validate_data
 
 from tenfold.core.arrays import Floats, Ints, Mask
 from tenfold.core.errors import one_line
-from tenfold.engines.encoding import NOT_SHARED, Branches, encode
-from tenfold.engines.scalers import SCALERS, unchanged
+from tenfold.core.resample import Resample
+from tenfold.engines.encoding import NOT_SHARED, RESHAPERS, Branches, encode
+from tenfold.engines.reshaping.reshaper import Reshaper, Sorted
+from tenfold.engines.scalers import SCALERS, rising_order, unchanged
 from tenfold.engines.table import Columns, Declined
 
 # Squares of anything larger could overflow single precision.
@@ -29,12 +33,17 @@ class Stage:
     """The table before any learned step, and the way to learn those steps from a resample.
 
     Raises `Declined` unless the steps are at most an encoding (a one-hot encoder, an imputer, or a
-    ColumnTransformer of those and of scalers) followed by a scaler.
+    ColumnTransformer of those, of scalers and of reshapers), then a reshaper, then a scaler.
     """
+
+    # As in `Reshaped`, for the result of `remade`.
+    slack: Floats | float = 0.0
+    raised: tuple[Warning, ...] = ()
 
     def __init__(self, steps: Sequence[Any], X: Any, scaler_weights: Floats | None = None) -> None:
         steps = list(steps)
         last = steps.pop() if steps and type(steps[-1]) in SCALERS else None
+        reshaper = steps.pop() if steps and type(steps[-1]) in RESHAPERS else None
         if len(steps) > 1:
             raise Declined(NOT_SHARED)
         encoded, branches = encode(steps[0], X) if steps else (X, [])
@@ -42,6 +51,11 @@ class Stage:
         self.has_missing = _check_range(self.matrix)
 
         scaled = [(step, span) for step, span in branches if type(step) in SCALERS]
+        reshaped = [(step, span) for step, span in branches if type(step) in RESHAPERS]
+        if reshaper is not None:
+            if scaled or reshaped:
+                raise Declined("the columns are transformed twice")
+            reshaped = [(reshaper, slice(None))]
         if last is not None:
             if scaled:
                 raise Declined("the columns are scaled twice")
@@ -54,24 +68,43 @@ class Stage:
             if type(step) is SimpleImputer:
                 has_gaps = np.isnan(self.matrix[:, span].sum(axis=0))
                 self._imputers += [(step, columns[has_gaps])] if has_gaps.any() else []
-        if not self.needs_filling:
+        self._reshapers = [self._start_reshaper(step, span) for step, span in reshaped]
+        if not self.needs_remaking:
             self._start_scalers()
 
     @property
-    def needs_filling(self) -> bool:
-        """If so, only the result of `filled` can learn from a resample."""
-        return bool(self._imputers)
+    def needs_remaking(self) -> bool:
+        """If so, only the result of `remade` can learn from a resample."""
+        return bool(self._imputers or self._reshapers)
 
-    def filled(self, train: Ints) -> "Stage":
-        """With the gaps filled by imputers that scikit-learn fits on these rows."""
+    @property
+    def keeps_gaps(self) -> bool:
+        """Whether some value is missing even after the imputers."""
+        return self.has_missing and self._keeps_gaps(slice(None))
+
+    def expect(self, batch: Sequence[Resample]) -> None:
+        """Before `remade` for any of these, and not from a thread."""
+        for reshaper, _, _ in self._reshapers:
+            reshaper.expect({resample.n_train for resample in batch})
+
+    def remade(self, resample: Resample, strict: Ints | None = None) -> "Stage":
+        """Filled and reshaped as the training rows say. The `strict` columns get no slack."""
         stage = copy.copy(self)
-        stage.matrix, stage._imputers = self.matrix.copy(), []
+        stage.matrix, stage._imputers, stage._reshapers = self.matrix.copy(), [], []
         for imputer, columns in self._imputers:
             values = self.matrix[:, columns].astype(np.float32 if self.single else np.float64)
-            if np.isnan(values[train]).all(axis=0).any():
+            if np.isnan(seen := values[resample.train]).all(axis=0).any():
                 raise Declined("a column is empty in the training rows")
-            fills = clone(imputer).fit(values[train]).statistics_.astype(values.dtype)
+            fills = clone(imputer).fit(seen).statistics_.astype(values.dtype)
             stage.matrix[:, columns] = np.where(np.isnan(values), fills, values)
+        stage.slack = slack = np.zeros(self.matrix.shape[1])
+        is_strict = np.zeros(len(slack), dtype=bool)
+        if strict is not None:
+            is_strict[strict] = True
+        for reshaper, span, shared in self._reshapers:
+            reshaped = reshaper.apply(shared or stage._sorted(span), resample, is_strict[span])
+            stage.matrix[:, span], slack[span] = reshaped.by_column.T, reshaped.slack
+            stage.raised += reshaped.raised
         stage.has_missing = _check_range(stage.matrix)
         stage._start_scalers()
         return stage
@@ -90,6 +123,24 @@ class Stage:
     def present(self, counts: Ints) -> Mask:
         """The columns that an encoder would make from rows with these counts."""
         return self._levels.kept(counts)
+
+    def _keeps_gaps(self, span: slice) -> bool:
+        has_gaps = np.isnan(self.matrix.sum(axis=0))
+        for _, columns in self._imputers:
+            has_gaps[columns] = False
+        return bool(has_gaps[span].any())
+
+    def _start_reshaper(self, step: Any, span: slice) -> tuple[Reshaper, slice, Sorted | None]:
+        """With its columns sorted once, unless their order depends on what fills their gaps."""
+        if self.single:
+            raise Declined(f"a {type(step).__name__} rounds float32 in a way of its own")
+        if self._keeps_gaps(span):
+            raise Declined("X has missing values")
+        reshaper = resolve_name(RESHAPERS[type(step)])(step, len(self.matrix))
+        return reshaper, span, None if np.isnan(self.matrix[:, span]).any() else self._sorted(span)
+
+    def _sorted(self, span: slice) -> Sorted:
+        return Sorted(by_column := self._by_column(span), rising_order(by_column))
 
     def _start_scalers(self) -> None:
         if self.has_missing and self._scaled:

@@ -1,5 +1,6 @@
 """Candidates that select features: one ranking for all sizes, and one fit for equal columns."""
 
+import copy
 from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import closing
@@ -18,6 +19,7 @@ from tenfold.engines.refit import Job
 from tenfold.engines.selection.prefixes import Ask, Prefixes
 from tenfold.engines.selection.ranking import Ranker, Ranking
 from tenfold.engines.shared_work import SharedWork
+from tenfold.engines.stage import Stage
 from tenfold.engines.table import Declined
 from tenfold.engines.threads import map_threads
 from tenfold.engines.work import Outcome, Outcomes, attempt
@@ -33,7 +35,8 @@ _Wanted = dict[int, dict[int, list[int]]]
 class SelectingWork:
     """Resamples that keep the columns which the whole table would keep share work on those.
 
-    The whole table's ranking thus picks a way to compute a fit, and never a fit's columns.
+    The whole table's ranking thus picks a way to compute a fit, and never a fit's columns. Where
+    the stage needs remaking, only the result of `behind` can fit.
     """
 
     def __init__(
@@ -45,27 +48,39 @@ class SelectingWork:
         # Each fit must carry its own ranking's warnings.
         request = replace(folds.finals.request, joins_left_out=False)
         self._finals = replace(folds.finals, estimators=list(distinct.values()), request=request)
-        self._folds = folds = replace(folds, finals=self._finals)
+        self._folds = replace(folds, finals=self._finals)
         self._n_threads = n_threads
         selectors = [layout.selector for layout in layouts]
-        self._ranker = Ranker(folds, job, layouts[0].n_leading, selectors)
-        self._names = self._ranker.names if request.kept_features else None
+        self.ranker = Ranker(job, layouts[0].n_leading, selectors)
+        self._names = self.ranker.names if request.kept_features else None
+        if not folds.stage.needs_remaking:
+            self._prepare(is_reused)
 
+    def behind(self, stage: Stage) -> "SelectingWork":
+        """On one resample's own table. From any thread."""
+        work = copy.copy(self)
+        work._folds, work._n_threads = self._folds.behind(stage), 1
+        work._prepare(is_reused=False)
+        return work
+
+    def _prepare(self, is_reused: bool) -> None:
+        folds, n_threads = self._folds, self._n_threads
+        self.ranker = self.ranker.on(folds)
         self._prefixes: Prefixes | None = None
         if name := self._finals.family.prefixes:
             own = attempt(resolve_name(name), self._finals, folds.table, folds.whole(), n_threads)
             self._prefixes = None if isinstance(own, Declined) else own
         self._usual_ranks: Ints | None = None
         if is_reused and self._prefixes is None:
-            whole = Resample(job.data.n_rows, np.empty(0, dtype=np.intp))
-            self._usual_ranks = self._ranker.estimate(whole)[0].order.argsort()
+            whole = Resample(len(folds.table.matrix), np.empty(0, dtype=np.intp))
+            self._usual_ranks = self.ranker.estimate(whole).ranking.order.argsort()
         self._usual_works: dict[int, SharedWork | Declined] = {}
 
     def run(self, batch: Sequence[Resample], which: Sequence[int]) -> Outcomes:
         rankings: dict[int, Ranking] = {}
         wanted: dict[int, _Wanted] = {}
         for place, resample in enumerate(batch):
-            if isinstance(ranking := attempt(self._ranker.rank, resample), Declined):
+            if isinstance(ranking := attempt(self.ranker.rank, resample), Declined):
                 yield [(candidate, place, ranking) for candidate in which]
                 continue
             rankings[place], wanted[place] = ranking, defaultdict(lambda: defaultdict(list))
@@ -73,10 +88,7 @@ class SelectingWork:
                 wanted[place][ranking.sizes[candidate]][self._settings[candidate]].append(candidate)
 
         def hand_out(place: int, size: int, setting: int, fit: Fit | Declined) -> list[Outcome]:
-            if isinstance(fit, Fit):
-                fit.warnings = rankings[place].raised + fit.warnings
-                if self._names is not None:
-                    fit.kept = Kept(self._names, rankings[place].order[:size])
+            self._annotate(fit, rankings[place], size)
             return [(candidate, place, fit) for candidate in wanted[place][size][setting]]
 
         usual = defaultdict[tuple[int, tuple[int, ...]], list[int]](list)
@@ -104,6 +116,24 @@ class SelectingWork:
             return [o for ask, fit in pairs for o in hand_out(place, ask.size, ask.setting, fit)]
 
         yield from map_threads(fit_lone, list(lone), self._n_threads)
+
+    def fit(
+        self, resample: Resample, ranking: Ranking, which: Sequence[int], seeds: Sequence[int]
+    ) -> list[Fit | Declined]:
+        """From any thread."""
+        keys = [(ranking.sizes[candidate], self._settings[candidate]) for candidate in which]
+        asks = sorted(Ask(*key, seed) for key, seed in dict(zip(keys, seeds, strict=True)).items())
+        fits: dict[tuple[int, int], Fit | Declined] = {}
+        for ask, fit in zip(asks, self._fit_lone(resample, ranking.order, asks), strict=True):
+            self._annotate(fit, ranking, ask.size)
+            fits[ask.size, ask.setting] = fit
+        return [fits[key] for key in keys]
+
+    def _annotate(self, fit: Fit | Declined, ranking: Ranking, size: int) -> None:
+        if isinstance(fit, Fit):
+            fit.warnings = ranking.raised + fit.warnings
+            if self._names is not None:
+                fit.kept = Kept(self._names, ranking.order[:size])
 
     def _usual_sizes(self, order: Ints) -> set[int]:
         """The sizes at which this ranking keeps what the whole table's does."""
