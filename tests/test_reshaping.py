@@ -101,7 +101,8 @@ def test_powers_that_rest_on_rounding_or_on_bounds_are_scipys(standardize, monke
     columns = [
         np.arange(150) == 70,
         rng.random(150) < 0.4,
-        2010 - rng.gamma(2, 15, 150).round(),
+        # Years come to some 1e100, which no engine takes unless it is standardized.
+        *[2010 - rng.gamma(2, 15, 150).round()] * standardize,
         1e12 * rng.lognormal(size=150),
         1e-9 * rng.normal(size=150),
         # SciPy's first guess rounds each of these to a handful of values.

@@ -36,7 +36,7 @@ def bend_columns(
     bent: Floats,
     slack: Floats,
 ) -> None:
-    """Fill `bent`, not yet standardized, and `slack`. Where that is infinite, `bent` is unset."""
+    """Fill `bent`, not yet standardized, and `slack`. Where that is infinite, `bent` is no use."""
     n_rows = len(counts)
     distinct, weights, spare = np.empty(n_rows), np.empty(n_rows), np.empty((2, n_rows))
     for column in range(len(by_column)):
@@ -105,7 +105,8 @@ def _loss(
         rate = exponent if logs[0] >= 0 else exponent - 2
         grain = max(grain, abs(mean + 1 / rate) * (1 + abs(rate * mean_log)))
     noise = 2 + abs(spread) + abs(stretch) + grain / deviation * math.sqrt(repeats) / total
-    noise = _EPSILON * noise / 2 + (2 * _EPSILON * mean / deviation) ** 2
+    # The second part is what a rounded mean adds to the variance.
+    noise = (_EPSILON * noise + math.log1p((2 * _EPSILON * mean / deviation) ** 2)) / 2
     return spread - stretch, noise, mean, deviation
 
 

@@ -16,6 +16,8 @@ from tenfold.engines.table import Declined
 _EPSILON = float(np.finfo(np.float64).eps)
 # In deviations of a column.
 _MOST_SLACK = 2e-6
+# Its square is finite. SciPy's bounds keep the training rows below it.
+_LARGEST = 1e150
 
 
 class Power(Reshaper):
@@ -32,7 +34,7 @@ class Power(Reshaper):
         bend_columns(*columns, logs, counts, self._standardizes, bent, slack)
         for column in np.flatnonzero(~(slack <= np.where(strict, 0, _MOST_SLACK))):
             bent[column], slack[column] = _by_scipy(values[column], resample.train), 0
-        if not np.isfinite(bent).all():
+        if not np.abs(bent).max() <= _LARGEST:
             raise Declined("the power transform overflows")
         if self._standardizes:
             scaler = SCALERS[StandardScaler](StandardScaler(), bent, False, None)
