@@ -12,8 +12,9 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.compose import ColumnTransformer
 from sklearn.decomposition import PCA
 from sklearn.dummy import DummyClassifier
+from sklearn.feature_selection import SelectKBest, f_regression
 from sklearn.impute import SimpleImputer
-from sklearn.linear_model import LogisticRegression, RidgeClassifier
+from sklearn.linear_model import Lasso, LogisticRegression, RidgeClassifier
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import (
@@ -248,3 +249,13 @@ def test_the_baseline_is_the_prior_classifier():
     result = tenfold.evaluate(DummyClassifier(), X, Y, cv=4, scoring=["accuracy", "neg_log_loss"])
     for metric, estimate in result.summary.baseline.estimates.items():
         assert estimate.value == pytest.approx(result.estimate(metric).value)
+
+
+@pytest.mark.parametrize("selects", [False, True])
+def test_an_unfinished_fit_still_warns_behind_an_imputer(selects):
+    gappy = np.where(np.random.default_rng(0).random(X.shape) < 0.05, np.nan, X)
+    steps = [SimpleImputer(), *[SelectKBest(f_regression, k=2)] * selects]
+    model = make_pipeline(*steps, Lasso(1e-6, max_iter=1, tol=1e-12))
+    result = tenfold.evaluate(model, gappy, X[:, 0] + Y, cv=3)
+    assert result.engine == "lasso"
+    assert "not-converged" in {note.code for note in result.notes}

@@ -190,3 +190,14 @@ def test_a_close_call_sends_only_its_own_columns_to_scipy(monkeypatch):
     )
     assert_search_agrees(model, {"b__k": [1]}, X, y, [Resample(60, np.arange(6))])
     assert (len(helped), len(settled)) == (2, 0)
+
+
+def test_candidates_share_scikit_learns_transform_of_a_declined_resample(monkeypatch):
+    X, y = awkward_table(7, "plain", n_rows=40)
+    X[:, 0] = 1 + np.arange(40) % 2 * 2.0**-52
+    model = make_pipeline(PowerTransformer(), RidgeClassifier())
+    _, jobs = grid_jobs(model, {"ridgeclassifier__alpha": [1, 2]}, X, y, ["predict"])
+    batch, heads = mixed_resamples(X, y, 7)[:3], counted(monkeypatch, type(jobs[0]), "fit_head")
+    fits = np.ravel(fast_engine(jobs, 1).run(batch))
+    assert [(fit.engine, fit.why_refit) for fit in fits] == [("ridge", None)] * 6
+    assert len(heads) == 3

@@ -12,7 +12,13 @@ from sklearn.feature_selection import SelectKBest, SelectPercentile, f_regressio
 from sklearn.linear_model import Lasso, LogisticRegression, Ridge
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import Pipeline
-from sklearn.preprocessing import MinMaxScaler, OneHotEncoder, PowerTransformer, StandardScaler
+from sklearn.preprocessing import (
+    MaxAbsScaler,
+    MinMaxScaler,
+    OneHotEncoder,
+    PowerTransformer,
+    StandardScaler,
+)
 from sklearn.svm import SVC
 from sklearn.tree import DecisionTreeClassifier
 
@@ -76,7 +82,7 @@ def test_features_are_ranked_by_correlation_for_a_number(quirk):
     assert_same_features(model, COUNTS, X, y, mixed_resamples(X, y, 0)[2:-1])
 
 
-@pytest.mark.parametrize("numbers", [StandardScaler(), PowerTransformer()], ids=str)
+@pytest.mark.parametrize("numbers", [StandardScaler(), PowerTransformer(), MaxAbsScaler()], ids=str)
 def test_a_level_that_training_lacks_is_not_ranked(numbers):
     X, y = awkward_table(0, "plain", 80)
     frame = pd.DataFrame({"a": X[:, 0], "b": X[:, 1], "kind": np.where(X[:, 2] > 0, "x", "z")})

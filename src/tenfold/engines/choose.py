@@ -170,6 +170,10 @@ def _start(
     weights = _pop_weights(params, prefix, data.n_rows) if family.takes_weights else None
     if unknown := [name for name in params if name.startswith(prefix)]:
         raise Declined(f"fit is given {unknown[0]}")
+    after_transformers = None
+    if steps and n_leading and is_reused:
+        start = partial(choose_engine, n_jobs=1, is_reused=False)
+        after_transformers = partial(fit_after_transformers, start, n_leading)
     try:
         scaler_weights = None
         if steps and type(steps[-1][1]) is StandardScaler:
@@ -180,11 +184,12 @@ def _start(
         if selector is not None and stage.keeps_gaps:
             raise Declined("X has missing values")
     except Declined:
-        if not (steps and n_leading and is_reused):
+        if after_transformers is None:
             raise
-        start = partial(choose_engine, n_jobs=1, is_reused=False)
-        group.fit_all = partial(fit_after_transformers, start, n_leading)
+        group.fit_all = after_transformers
         return
+    if stage.needs_remaking:
+        group.fit_all = after_transformers
 
     finals = Finals(family, [layout.final for layout in layouts], weights, job.request)
     folds = Folds(finals, stage, Table(stage.matrix, stage.single, *target_and_classes(data)))

@@ -1,5 +1,6 @@
 """Candidates on the same resamples: shared work in threads, and `refit` for what that declines."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import closing
 from dataclasses import dataclass, replace
@@ -28,9 +29,9 @@ class Engine(Protocol):
 
 @dataclass
 class Group:
-    """Candidates that are fitted together, by `work` or else by `fit_all` in a worker.
+    """Candidates that are fitted together, by `work`; and what that leaves, in a worker.
 
-    With neither, each is refitted on its own, for the reason `why`.
+    There they share `fit_all`, or else each is refitted on its own, for the reason `why`.
     """
 
     candidates: Sequence[int]
@@ -57,10 +58,16 @@ class GroupedEngine:
         for group in self.groups:
             if not (asked := [c for c in group.candidates if c in slots]):
                 continue
-            if group.fit_all is not None:
+            if group.fit_all is None:
+                rest += [(at, [c], refit) for c, at in self._share(group, batch, slots, tick)]
+            elif group.work is None:
                 rest += [(place, asked, group.fit_all) for place in range(len(batch))]
             else:
-                rest += [(at, [c], refit) for c, at in self._share(group, batch, slots, tick)]
+                left = defaultdict[int, list[int]](list)
+                for candidate, place in self._share(group, batch, slots, tick):
+                    left[place].append(candidate)
+                    slots[candidate][place] = None
+                rest += [(place, some, group.fit_all) for place, some in left.items()]
         rest.sort(key=lambda task: task[0])
         tasks = [Task(how, [self._jobs[c] for c in asked], batch[at]) for at, asked, how in rest]
         for (place, asked, _), fits in zip(rest, self._workers.run(tasks), strict=True):

@@ -29,7 +29,7 @@ class RemadeWork:
                 fits = [reason.with_traceback(None)] * len(which)
             for one in fits:
                 if isinstance(one, Fit):
-                    one.warnings = stage.raised
+                    one.warnings = stage.raised + one.warnings
             return [(candidate, place, fit) for candidate, fit in zip(which, fits, strict=True)]
 
         return map_threads(fit, range(len(batch)), self._n_threads)

@@ -39,7 +39,7 @@ def transformer(name: str, n_rows: int, is_sparse: bool) -> Any:
         case "quantile":
             # Fewer than the rows of even a small training set.
             count = min(_MOST_QUANTILES, max(2, n_rows // _ROWS_PER_QUANTILE))
-            return preprocessing.QuantileTransformer(n_quantiles=count)
+            return preprocessing.QuantileTransformer(n_quantiles=count, subsample=None)
         case "power":
             return preprocessing.PowerTransformer()
     return None
