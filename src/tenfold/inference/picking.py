@@ -136,7 +136,7 @@ class _Draws:
         if design.kind == "leave-one-out":
             return _BOTH_WAYS
         counts = np.bincount(self.picks[self.picks != self._winner])
-        rivals = np.argsort(-counts)[:_RIVALS_WEIGHED] if self._by_rows else []
+        rivals = np.argsort(-counts)[: _RIVALS_WEIGHED * self._by_rows]
         of_one_fit, of_mean_fit = sum(
             (counts[at] * fit_variances(best - ranking[at].evidence, design) for at in rivals),
             np.zeros(2),
