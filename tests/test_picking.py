@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.datasets import load_diabetes
 from sklearn.metrics import accuracy_score, make_scorer
 from sklearn.model_selection import KFold, PredefinedSplit, RepeatedStratifiedKFold
 
@@ -118,6 +119,7 @@ def test_a_score_that_cannot_be_corrected_says_so():
     search = pick_a_column(*guesses(0, 20, 3), cv="loo", scoring=make_scorer(accuracy_score))
     assert search.estimate().uncorrected is None
     assert "not-corrected" in {note.code for note in search.notes}
+    assert "corrected" not in search.method
 
 
 def test_compare_corrects_its_winner_as_tune_does_and_leaves_each_models_line():
@@ -129,3 +131,14 @@ def test_compare_corrects_its_winner_as_tune_does_and_leaves_each_models_line():
     assert board.estimate().uncorrected == board[board.winner].estimate().value
     assert board.to_dict()["winner"]["scores"]["accuracy"]["value"] == board.estimate().value
     assert f"picked, {board.winner}'s accuracy is {board.estimate().value:.3f}" in repr(board)
+
+
+@pytest.mark.parametrize("outlier", [1.2, 50])
+def test_an_outlier_that_sinks_a_rival_is_not_charged_to_the_winner(outlier):
+    X, y = (values[:120].copy() for values in load_diabetes(return_X_y=True))
+    X[7, 2] = outlier
+    board = tenfold.compare(["ridge", "knn"], X, y, scoring="r2")
+    estimate, own = board.estimate(), board["knn"].estimate()
+    assert board.winner == "knn"
+    assert own.low < estimate.value <= own.value
+    assert (estimate.value == own.value) == (outlier == 50)

@@ -11,12 +11,14 @@ from sklearn.base import clone
 from sklearn.datasets import load_diabetes, load_wine
 from sklearn.decomposition import PCA
 from sklearn.ensemble import ExtraTreesClassifier
+from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.feature_selection import SelectKBest, SelectPercentile, chi2
 from sklearn.linear_model import Ridge
 from sklearn.naive_bayes import GaussianNB
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import MinMaxScaler, QuantileTransformer, StandardScaler
+from sklearn.svm import SVC
 from sklearn.tree import DecisionTreeClassifier
 
 import tenfold
@@ -283,3 +285,30 @@ def test_progress_counts_every_candidates_fits():
 def test_bad_input_names_its_cause(model, grid, options, message):
     with pytest.raises(tenfold.InputError, match=message):
         tenfold.tune(model, grid, X, Y, **options)
+
+
+@pytest.mark.parametrize("options", [{"threshold": 0.3}, {"sample_weight": np.ones(90)}], ids=len)
+def test_a_swapped_model_that_cannot_take_an_option_fails_alone(options):
+    grid = {"model": [SVC() if "threshold" in options else KNN, TREE]}
+    search = tenfold.tune(Pipeline([("model", GaussianNB())]), grid, X, BINARY, cv=3, **options)
+    assert search.candidates["error"].notna().tolist() == [True, False]
+    assert search.name == "DecisionTreeClassifier"
+
+
+def test_what_a_pipeline_makes_sparse_is_not_shifted_either():
+    texts = [f"word{label} word{row % 7}" for row, label in enumerate(BINARY)]
+    table = tenfold.tune(
+        make_pipeline(CountVectorizer(), KNN), {}, texts, BINARY, transform="all", cv=2
+    ).candidates
+    assert table.loc[table["error"].notna(), "transform"].tolist() == ["power"]
+
+
+def test_the_default_grid_suits_sparse_bytes_and_outlives_a_transform_that_cannot():
+    table = sparse.csr_array((X.clip(0, 2) * 120).astype(np.uint8))
+    found = tenfold.tune("svm", "default", table, Y, transform=["none", "power"], cv=2).candidates
+    assert (found["error"].notna() == (found["transform"] == "power")).all()
+
+
+def test_a_metric_may_share_a_name_with_a_column_of_the_candidates():
+    table = tenfold.tune(KNN, K, X, Y, cv=2, scoring={"error": "accuracy"}).candidates
+    assert table["score_error"].between(0.1, 1).all()

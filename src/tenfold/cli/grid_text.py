@@ -9,7 +9,7 @@ from tenfold.core.errors import InputError
 from tenfold.models.grids import steps_between
 from tenfold.tasks.search_space import MOST_CANDIDATES
 
-_WORDS = {"none": None, "true": True, "false": False}
+_WORDS = {"none": None, "true": True, "false": False, "inf": float("inf")}
 _RANGE = re.compile(r"([^:]*[^:.])\.\.([^:]+)(?::(\d+))?")
 _STEPS = 10
 

@@ -4,6 +4,7 @@ Rows are drawn with replacement; the rule picks on those, and its pick is scored
 score moves by the rows' effects on it, which is exact for a mean over rows, so nothing is refitted.
 """
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
@@ -25,6 +26,7 @@ _TIED = 1e-12
 # in the score, but once in a draw. The factor for one pass was chosen on simulated noise.
 _SINGLE_PASS, _BOTH_WAYS = 1.2, 2.0
 _RIVALS_WEIGHED = 5
+_FAR_BEHIND = 4
 
 
 class Scored(NamedTuple):
@@ -65,6 +67,11 @@ def flattery(
     seed: int,
 ) -> dict[str, float]:
     """By how much the winner's score is too good, for each metric on which that can be told."""
+    # To beat a rival that is far behind, the winner needed no luck of its own.
+    mark = ranking[winner].value - _luck(ranking[winner], _FAR_BEHIND, design)
+    close = [at for at, one in enumerate(ranking) if one.value >= mark]
+    most_luck = math.sqrt(2 * math.log(len(close)))
+    contest = [ranking[at] for at in close], close.index(winner), Rule(rule.allowances[close])
     draws: dict[bool, _Draws] = {}
     found = {}
     for name, scored in metrics.items():
@@ -73,10 +80,19 @@ def flattery(
         if not by_rows and any(len(evidence.defined_scores) < 2 for evidence in both):
             continue
         if by_rows not in draws:
-            draws[by_rows] = _Draws(ranking, winner, rule, design, by_rows, seed)
+            draws[by_rows] = _Draws(*contest, design, by_rows, seed)
         if len(draws[by_rows].picks):
-            found[name] = draws[by_rows].flattery(scored)
+            # A rival's wild row would otherwise be charged to the winner.
+            limit = _luck(scored[winner], most_luck, design)
+            lead = draws[by_rows].flattery([scored[at] for at in close])
+            found[name] = min(max(lead, -limit), limit)
     return found
+
+
+def _luck(scored: Scored, n_errors: float, design: Design) -> float:
+    """So many standard errors; and what rows that were missed could do, even to a perfect score."""
+    spread = math.sqrt(_BOTH_WAYS) * standard_error(scored.evidence, design)
+    return n_errors * spread + scored.evidence.reach[0] + _TIED * abs(scored.value)
 
 
 def corrected(estimate: Estimate, flattery: float, bounds: tuple[float, float]) -> Estimate:

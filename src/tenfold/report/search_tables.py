@@ -47,7 +47,8 @@ def candidates(summary: Summary, narrow: bool) -> Table | None:
 
 def features(summary: Summary, narrow: bool) -> Table | None:
     listed = summary.search.features if summary.search else ()
-    if not (kept := [one for one in listed if one.share_of_resamples or one.in_best_model]):
+    kept = [one for one in listed if one.share_of_resamples or one.in_best_model]
+    if not kept or all(one.in_best_model for one in listed):
         return None
     table = new_table(["feature"], ["resamples that kept it", "kept on all rows"], narrow)
     for one in kept[:_MOST_FEATURES]:
@@ -63,14 +64,14 @@ def correction(summary: Summary) -> Text | None:
         summary.ranked_by or "",
     )
     estimate = winner.estimates.get(metric) if winner else None
-    if winner is None or estimate is None or estimate.uncorrected is None:
+    if winner is None or estimate is None or estimate.uncorrected in (None, estimate.value):
         return None
     sign, decimals = sign_shown(metric), decimals_of(metric, summary)
     whose = "its" if summary.search else f"{winner.name}'s"
     return Text.assemble(
         literal(f"Corrected for having been picked, {whose} {metric_words(metric)} is "),
         score_text(estimate, sign, decimals, " "),
-        f"; the raw score is {sign * estimate.uncorrected:z.{decimals}f}.",
+        f"; the raw score is {sign * (estimate.uncorrected or 0):z.{decimals}f}.",
     )
 
 

@@ -231,12 +231,17 @@ class Tuning(Evaluation):
         """A row for each candidate, in the grid's order, with its uncorrected scores."""
         lines, metrics = self._search.candidates, self.summary.metrics
         names = dict.fromkeys(name for line in lines for name in line.params)
-        columns: dict[str, Any] = {m: [one.scores.get(m, np.nan) for one in lines] for m in metrics}
+        columns: dict[str, Any] = {}
         for name in ("standard_error", "error_rate", "share_of_features", "seconds"):
             values = np.array([getattr(line, name) for line in lines], dtype=float)
             columns |= {} if np.isnan(values).all() else {name: values}
         columns |= {name: [getattr(line, name) for line in lines] for name in ("engine", "error")}
         columns["is_best"] = np.arange(len(lines)) == self._search.best
+        scores = {
+            f"score_{m}" if m in columns else m: [one.scores.get(m, np.nan) for one in lines]
+            for m in metrics
+        }
+        columns = scores | columns
         params = {
             f"param_{name}" if name in columns else name: _column(
                 [one.params.get(name, np.nan) for one in lines]

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from numbers import Real
+from warnings import WarningMessage
 
 from tenfold.core.summary import Note, Search, Summary
 from tenfold.core.text import counted, joined, settings_words
@@ -14,16 +15,29 @@ _FEWEST_VALUES_FOR_AN_EDGE = 3
 
 
 def quieten_ranking(run: Run) -> None:
-    """A column that is constant in a resample ranks last, as it should, which needs no warning."""
-    if run.features.mean_share is None:
-        return
     for kind, text in list(run.warning_texts.items()):
-        if text.startswith(("Features [", "invalid value encountered in divide")):
+        if _is_about_ranking(text, run):
             del run.warning_texts[kind], run.warning_counts[kind]
 
 
+def _is_about_ranking(text: str, run: Run) -> bool:
+    """A column that is constant in a resample ranks last, as it should, which needs no warning."""
+    is_constant = text.startswith(("Features [", "invalid value encountered in divide"))
+    return is_constant and run.features.mean_share is not None
+
+
+def about_refit(run: Run, caught: Sequence[WarningMessage], error: str | None) -> Iterator[Note]:
+    """A kind of warning that the resamples gave has been reported already."""
+    texts = {w.category: str(w.message).strip().partition("\n")[0] for w in caught}
+    for kind, text in texts.items():
+        if kind not in run.warning_counts and not _is_about_ranking(text, run):
+            yield Note("warning", f"The winner's fit on all rows gave a {kind.__name__}: {text}")
+    if error is not None:
+        yield Note("fit-failed", f"The winner could not be fitted on all rows: {error}")
+
+
 def about_search(
-    summary: Summary, search: Search, runs: Sequence[Run], refit_error: str | None
+    summary: Summary, search: Search, winner: Run, runs: Sequence[Run]
 ) -> Iterator[Note]:
     total = len(search.candidates)
     if failed := [line for line in search.candidates if line.error is not None]:
@@ -33,7 +47,7 @@ def about_search(
             f"{settings_words(failed[0].params)}: {failed[0].error}",
         )
     reasons = sum((run.refit_reasons for run in runs if run.error is None), Counter[str]())
-    n_own = runs[search.best].refit_reasons.total()
+    n_own = winner.refit_reasons.total()
     if reasons.total() > n_own and any(run.engine != "refit" for run in runs):
         yield Note(
             "partly-refit",
@@ -46,8 +60,6 @@ def about_search(
             f"The score was still rising at the end of the values of {joined(edges)}; a wider "
             "grid may do better.",
         )
-    if refit_error is not None:
-        yield Note("fit-failed", f"The winner could not be fitted on all rows: {refit_error}")
 
 
 def _at_edges(search: Search, metric: str) -> list[str]:

@@ -1,8 +1,9 @@
 """From a search's finished runs to its winner, that winner's honest score, and its fit."""
 
+import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from sklearn.base import clone
@@ -25,18 +26,21 @@ from tenfold.tasks.search_space import Candidate
 _Scores = Mapping[int, Mapping[str, Scored]]
 
 
+class Field(NamedTuple):
+    """Each candidate, by its place, has a run or else the reason why it could not be run."""
+
+    listed: Sequence[Candidate]
+    runs: Mapping[int, Run]
+    refusals: Mapping[int, str]
+    team: Team
+
+
 def conclude_search(
-    heading: Summary,
-    reader: Reader,
-    team: Team,
-    listed: Sequence[Candidate],
-    rule_name: str,
-    refit: bool,
+    heading: Summary, reader: Reader, field: Field, rule_name: str, refit: bool
 ) -> Tuning:
-    runs, design = team.runs, reader.design
-    metric = next(
-        (name for name in heading.metrics if runs[0].scoring.is_better_higher(name)), None
-    )
+    (listed, runs, refusals, team), design = field, reader.design
+    scoring = team.runs[0].scoring
+    metric = next((name for name in heading.metrics if scoring.is_better_higher(name)), None)
     if metric is None:
         raise InputError("No metric in scoring is better when higher, so none can pick a winner.")
     scores, errors = _score(reader, runs, metric)
@@ -48,42 +52,48 @@ def conclude_search(
     by_metric = {
         name: [scores[at][name] for at in order]
         for name in heading.metrics
-        if runs[0].scoring.is_better_higher(name) and all(name in own for own in scores.values())
+        if scoring.is_better_higher(name) and all(name in own for own in scores.values())
     }
     excess = flattery(ranking, by_metric, order.index(best), rule, design, reader.method.plan.seed)
 
     winner, lines = runs[best], []
-    for at, (run, candidate) in enumerate(zip(runs, listed, strict=True)):
-        values = {name: one.value for name, one in scores.get(at, {}).items()}
-        spent = run.features.mean_share, run.seconds, run.engine, errors.get(at)
-        lines.append(CandidateSummary(candidate.params, values, spreads.get(at), *spent))
-    fitted, kept, refit_error = _fit_on_all_rows(winner, refit)
+    for at, candidate in enumerate(listed):
+        line = CandidateSummary(candidate.params, {}, None, None, 0.0, "refit", refusals.get(at))
+        if run := runs.get(at):
+            values = {name: one.value for name, one in scores.get(at, {}).items()}
+            spent = run.features.mean_share, run.seconds, run.engine, errors.get(at)
+            line = CandidateSummary(candidate.params, values, spreads.get(at), *spent)
+        lines.append(line)
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always")
+        fitted, kept, refit_error = _fit_on_all_rows(winner, refit)
     search = Search(rule_name, lines, best, _features(winner, kept))
+    of_refit = list(search_notes.about_refit(winner, caught, refit_error))
     search_notes.quieten_ranking(winner)
 
     result = conclude(heading, reader, {winner: team}, excess)[winner.name]
-    (line,) = result.summary.models
+    (own,) = result.summary.models
     summary = replace(
         result.summary,
-        models=[replace(line, seconds=sum(run.seconds for run in runs))],
+        models=[replace(own, seconds=sum(run.seconds for run in team.runs))],
         ranked_by=metric,
         search=search,
     )
-    notes = search_notes.about_search(summary, search, runs, refit_error)
+    notes = search_notes.about_search(summary, search, winner, team.runs)
     summary = replace(
         summary,
-        notes=[*summary.notes, *notes],
-        method=wording.with_search(summary.method, search),
+        notes=[*summary.notes, *notes, *of_refit],
+        method=wording.with_search(summary, search),
         verdict=wording.search_verdict(summary, search),
     )
     return Tuning(summary, result.scores, clone(result.model), fitted, refit_error)
 
 
-def _score(reader: Reader, runs: Sequence[Run], metric: str) -> tuple[_Scores, dict[int, str]]:
+def _score(reader: Reader, runs: Mapping[int, Run], metric: str) -> tuple[_Scores, dict[int, str]]:
     """Also why each other candidate failed: on a resample where any succeeded, or in scoring."""
     scores, errors = {}, {}
-    most = max(np.count_nonzero(run.ledger.fitted) for run in runs)
-    for at, run in enumerate(runs):
+    most = max(np.count_nonzero(run.ledger.fitted) for run in runs.values())
+    for at, run in runs.items():
         if run.error is not None or np.count_nonzero(run.ledger.fitted) < most:
             errors[at] = run.errors.most_common(1)[0][0]
         elif metric in (own := reader.scored(run)):
@@ -92,7 +102,7 @@ def _score(reader: Reader, runs: Sequence[Run], metric: str) -> tuple[_Scores, d
             cause = run.scoring.failures.get(metric, "it is undefined on these test rows")
             errors[at] = f"{metric} could not be computed: {cause}"
     if not scores:
-        raise FitError(f"Every candidate for {runs[0].name} failed; the first: {errors[0]}")
+        raise FitError(f"Every candidate failed; the first: {next(iter(errors.values()))}")
     return scores, errors
 
 
@@ -101,19 +111,16 @@ def _fit_on_all_rows(run: Run, refit: bool) -> tuple[Any, Kept | None, str | Non
     assert run.job is not None
     job, rows = run.job, np.arange(run.job.data.n_rows)
     try:
-        with run.logging_warnings():
-            if not refit:
-                selects = job.request.kept_features
-                return None, kept_by(job.fit_head(-1, rows)[0]) if selects else None, None
-            X, y, params = job.training_set(rows)
-            fitted = job.unfitted(rows)
-            fitted.fit(X, y, **params)
-            kept = kept_by(fitted)
-            if run.estimator is not job.model.estimator:
-                # The wrapper that holds the threshold would not hand on the arguments of `fit`.
-                fitted = (
-                    clone(run.estimator).set_params(estimator=FrozenEstimator(fitted)).fit(X, y)
-                )
+        if not refit:
+            selects = job.request.kept_features
+            return None, kept_by(job.fit_head(-1, rows)[0]) if selects else None, None
+        X, y, params = job.training_set(rows)
+        fitted = job.unfitted(rows)
+        fitted.fit(X, y, **params)
+        kept = kept_by(fitted)
+        if run.estimator is not job.model.estimator:
+            # The wrapper that holds the threshold would not hand on the arguments of `fit`.
+            fitted = clone(run.estimator).set_params(estimator=FrozenEstimator(fitted)).fit(X, y)
     except Exception as error:
         return None, None, one_line(error)
     return fitted, kept, None

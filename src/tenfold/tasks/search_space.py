@@ -14,7 +14,6 @@ from sklearn.feature_selection import SelectKBest, SelectorMixin, f_classif, f_r
 from sklearn.pipeline import Pipeline
 
 from tenfold.core.errors import InputError, one_line
-from tenfold.core.predictions import Model
 from tenfold.core.variants import variants
 from tenfold.models import grids
 from tenfold.models.named import named_model
@@ -42,7 +41,7 @@ class Candidate:
     """`params` are under the names that the user gave. Of equals, the least `flexibility` wins."""
 
     params: dict[str, Any]
-    model: Model
+    estimator: Any
     flexibility: list[float]
 
 
@@ -63,10 +62,9 @@ def list_candidates(
     for name in transforms:
         base = _transformed(model, name, has_anova, problem)
         base = candidates.seeded_copy(base, problem.data, problem.seed)
-        features = cache(partial(_features, base, problem))
         if has_anova and counts is None:
-            counts = _counts(anova, np.shape(features())[1], problem.data.n_rows)
-        spread = partial(_spread, features)
+            counts = _counts(anova, _features(base, problem), problem.data.n_rows)
+        spread = cache(partial(_spread, base, problem))
         for own in given or [grids.default_grid(model, problem.data.n_rows, spread)]:
             parts.append((name, base, own))
     _check_size(count_settings(own for *_, own in parts) * len(counts or [0]), problem.data.n_rows)
@@ -109,7 +107,7 @@ def _vary(
     except (ValueError, TypeError, AttributeError) as error:
         raise InputError(f"The grid does not suit the model: {one_line(error)}") from error
     return [
-        Candidate(params, candidates.as_model(one, problem.data, problem.options.params), ranks)
+        Candidate(params, one, ranks)
         for (params, ranks), one in zip(listed, estimators, strict=True)
     ]
 
@@ -137,7 +135,8 @@ def _transformed(model: Any, name: str | None, selects: bool, problem: Problem) 
     while steps and isinstance(steps[-1][1], (SelectorMixin, *TRANSFORMERS)):
         last = steps.pop()
         selectors[:0] = [last] if isinstance(last[1], SelectorMixin) else []
-    if (step := transformer(name, data.n_rows, sparse.issparse(data.X))) is not None:
+    is_sparse = sparse.issparse(_features(Pipeline([*steps, final]), problem))
+    if (step := transformer(name, data.n_rows, is_sparse)) is not None:
         steps.append((_unused("scale", [*steps, *selectors, final]), step))
     return _with_steps(model, [*steps, *selectors, final])
 
@@ -163,11 +162,9 @@ def _unused(name: str, steps: list[tuple[str, Any]]) -> str:
 
 
 def _features(base: Any, problem: Problem) -> Any:
-    """The whole table as the final step would see it. It only sets the scale of the grid."""
+    """The whole table as the final step would see it. It only shapes the grid."""
     data = problem.data
     if len(base.steps) == 1:
-        if np.ndim(data.X) != 2:
-            raise InputError("anova needs X as a table, or a pipeline that makes one of it.")
         return data.X
     try:
         with warnings.catch_warnings(action="ignore"):
@@ -176,15 +173,23 @@ def _features(base: Any, problem: Problem) -> Any:
         raise InputError(f"The model's preprocessing failed: {one_line(error)}") from error
 
 
-def _spread(features: Any) -> float:
-    table = features()
+def _spread(base: Any, problem: Problem) -> float:
+    try:
+        table = _features(base, problem)
+    except InputError:
+        # These candidates will fail in the same way, and leave the others be.
+        return 1.0
     if sparse.issparse(table):
+        table = table.astype(np.float64)
         return float(table.shape[1] * (table.multiply(table).mean() - table.mean() ** 2))
     return float(np.shape(table)[1] * np.asarray(table, dtype=np.float64).var())
 
 
-def _counts(anova: Any, n_features: int, n_rows: int) -> dict[int, int | str]:
+def _counts(anova: Any, table: Any, n_rows: int) -> dict[int, int | str]:
     """Each number of features, with the selector's `k`. A resample may lack a few of them all."""
+    if np.ndim(table) != 2:
+        raise InputError("anova needs X as a table, or a pipeline that makes one of it.")
+    n_features = np.shape(table)[1]
     if anova is True:
         counts = grids.feature_counts(n_features, n_rows)
     else:

@@ -4,11 +4,11 @@ from typing import Any, Literal
 
 from sklearn.feature_selection import SelectorMixin
 
-from tenfold.core.errors import unknown
+from tenfold.core.errors import InputError, unknown
 from tenfold.tasks import candidates
 from tenfold.tasks.problem import Options, Problem
 from tenfold.tasks.results import Tuning
-from tenfold.tasks.search_outcome import conclude_search
+from tenfold.tasks.search_outcome import Field, conclude_search
 from tenfold.tasks.search_space import list_candidates
 from tenfold.tasks.verbs import compare
 
@@ -58,11 +58,21 @@ def tune(
     problem = Problem([model], X, y, Options(**{**defaults, **options}))
     listed = list_candidates(model, grid, anova, transform, problem)
 
-    setup = problem.set_up(len(listed))
-    runs = [setup.run(name, one.model, _selects(one.model.estimator)) for one in listed]
-    team = setup.team(name, runs)
+    setup, runs, refusals = problem.set_up(len(listed)), {}, {}
+    for place, candidate in enumerate(listed):
+        estimator = candidate.estimator
+        own_name = name if isinstance(model, str) else candidates.name_of(estimator)
+        try:
+            ready = candidates.as_model(estimator, problem.data, problem.options.params)
+            runs[place] = setup.run(own_name, ready, _selects(estimator))
+        except InputError as error:
+            refusals[place] = str(error)
+    if not runs:
+        raise InputError(refusals[0])
+    team = setup.team(name, list(runs.values()))
     with problem.running([team], setup) as (heading, reader):
-        return conclude_search(heading, reader, team, listed, rule, refit)
+        field = Field(listed, runs, refusals, team)
+        return conclude_search(heading, reader, field, rule, refit)
 
 
 def _selects(estimator: Any) -> bool:

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 
 from tenfold.core.dataset import Dataset
-from tenfold.core.summary import Estimate, Search, Summary
+from tenfold.core.summary import Estimate, ModelSummary, Search, Summary
 from tenfold.core.text import counted, joined, metric_words, settings_words
 
 _ESTIMATES = {
@@ -47,14 +47,22 @@ def method_sentence(summary: Summary, further_fits: str | None, data: Dataset) -
     if (n_pairs := len(summary.differences)) and summary.differences[0].estimate.low is not None:
         adjusted = f", with Šidák's correction for {n_pairs} pairs" if n_pairs > 1 else ""
         sentence += f"; models were compared on the same resamples{adjusted}"
-    if summary.winner is not None:
+    if summary.winner is not None and _is_corrected(summary.winner):
         sentence += f"; the best one's score was corrected for its having been picked by {_BBC}"
     return f"{sentence}."
 
 
-def with_search(sentence: str, search: Search) -> str:
-    among = f"{_RULES[search.rule]} of {counted(len(search.candidates), 'candidate')}"
-    return f"{sentence} The model was {among}; its score was corrected for that choice by {_BBC}."
+def with_search(summary: Summary, search: Search) -> str:
+    if len(search.candidates) == 1:
+        return summary.method
+    sentence = f"The model was {_RULES[search.rule]} of {len(search.candidates):,} candidates"
+    if _is_corrected(summary.models[0]):
+        sentence += f"; its score was corrected for that choice by {_BBC}"
+    return f"{summary.method} {sentence}."
+
+
+def _is_corrected(line: ModelSummary) -> bool:
+    return any(estimate.uncorrected is not None for estimate in line.estimates.values())
 
 
 def search_verdict(summary: Summary, search: Search) -> str:
