@@ -3,7 +3,7 @@
 import numpy as np
 
 from tenfold.core.arrays import Floats
-from tenfold.engines.jit import vectorized_inline
+from tenfold.core.jit import vectorized_inline
 
 
 @vectorized_inline

@@ -26,7 +26,7 @@ from sklearn.svm import SVC
 from sklearn.tree import DecisionTreeClassifier
 
 from tenfold.core.arrays import Floats
-from tenfold.engines.compiling import loading
+from tenfold.core.compiling import loading
 from tenfold.engines.engine import Group, GroupedEngine
 from tenfold.engines.layout import Layout, lay_out
 from tenfold.engines.parameters import row_weights

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 
 from tenfold.core.predictions import Fit
 from tenfold.core.resample import Resample
+from tenfold.core.threads import map_threads
 from tenfold.engines.folds import Folds
 from tenfold.engines.shared_work import SharedWork
 from tenfold.engines.table import Declined
-from tenfold.engines.threads import map_threads
 from tenfold.engines.work import Outcome, Outcomes
 
 

@@ -10,7 +10,7 @@ from scipy.special import ndtri
 from sklearn.preprocessing import MinMaxScaler, RobustScaler, StandardScaler
 
 from tenfold.core.arrays import Array, Floats, Ints, Mask
-from tenfold.engines.jit import exact, vectorized
+from tenfold.core.jit import exact, vectorized
 from tenfold.engines.parameters import boolean, check_parameters, rising_pair
 from tenfold.engines.table import Declined, central_values
 

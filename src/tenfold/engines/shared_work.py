@@ -11,10 +11,10 @@ import numpy as np
 from tenfold.core.arrays import Ints
 from tenfold.core.predictions import Fit, Predictions
 from tenfold.core.resample import Resample, rows_left_out
+from tenfold.core.threads import map_threads
 from tenfold.engines.folds import Folds
 from tenfold.engines.path import start_path
 from tenfold.engines.table import Declined, LeftOut
-from tenfold.engines.threads import map_threads
 from tenfold.engines.work import Outcome, Outcomes, attempt
 
 # For a resample's place in the batch, the candidates that still need a fit of their own.

@@ -11,10 +11,10 @@ from joblib import cpu_count, effective_n_jobs
 from sklearn.base import clone
 from sklearn.utils.parallel import Parallel, delayed
 
+from tenfold.core.compiling import working_time
 from tenfold.core.errors import one_line
 from tenfold.core.predictions import Fit
 from tenfold.core.resample import Resample
-from tenfold.engines.compiling import working_time
 from tenfold.engines.refit import Job
 
 # Worker processes take about this long to start, so a shorter job is quicker without them.

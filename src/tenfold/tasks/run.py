@@ -10,12 +10,12 @@ from typing import Any
 
 from sklearn.model_selection import FixedThresholdClassifier
 
+from tenfold.core.compiling import working_time
 from tenfold.core.errors import InputError
 from tenfold.core.predictions import Fit, Model, Request, Response
 from tenfold.core.resample import Resample
 from tenfold.engines.baseline import BaselineEngine
 from tenfold.engines.choose import choose_engine, count_threads, refit_engine
-from tenfold.engines.compiling import working_time
 from tenfold.engines.engine import Engine
 from tenfold.engines.refit import Job
 from tenfold.engines.table import Declined

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from tenfold.core.arrays import Floats, Mask
-from tenfold.engines.jit import vectorized, vectorized_inline
+from tenfold.core.jit import vectorized, vectorized_inline
 from tenfold.engines.linear.spectrum import Spectrum, repays
 
 # A smaller pivot leaves the fit, ours or scikit-learn's, under seven good digits.

@@ -15,8 +15,8 @@ import math
 import numpy as np
 
 from tenfold.core.arrays import Floats, Mask
+from tenfold.core.jit import vectorized, vectorized_inline
 from tenfold.engines import lanes
-from tenfold.engines.jit import vectorized, vectorized_inline
 
 # A wide problem's rows are padded with zeros to a multiple of this.
 WIDTH = 16

@@ -3,8 +3,8 @@
 import numpy as np
 
 from tenfold.core.arrays import Floats, Ints, Mask
+from tenfold.core.jit import vectorized
 from tenfold.engines.block_products import add_block
-from tenfold.engines.jit import vectorized
 
 # A tile of gathered rows stays in cache while every pair of its columns is multiplied.
 _TILE_ROWS = 248

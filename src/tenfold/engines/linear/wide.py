@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from tenfold.core.arrays import Floats, Ints
-from tenfold.engines.jit import exact
+from tenfold.core.jit import exact
 from tenfold.engines.linear.products import LEAST_REMAINDER
 from tenfold.engines.table import Columns, Declined, Table, central_values
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from tenfold.core.arrays import Floats, Ints
-from tenfold.engines.jit import as_index, exact
+from tenfold.core.jit import as_index, exact
 from tenfold.engines.logistic.design import TILE_ROWS, Design, select
 from tenfold.engines.logistic.expansion import Expansion
 from tenfold.engines.logistic.lanes import LANES

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from tenfold.core.arrays import Floats, Ints
-from tenfold.engines.jit import inner
+from tenfold.core.jit import inner
 from tenfold.engines.logistic.lanes import LANES
 
 # A tile's rows stay in the fastest cache while all their terms are worked out.

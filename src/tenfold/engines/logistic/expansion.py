@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from tenfold.core.arrays import Floats, Ints
-from tenfold.engines.jit import as_index, inlined
+from tenfold.core.jit import as_index, inlined
 from tenfold.engines.logistic.vectors import dot
 
 # The gradient is wrong by a fraction of the strain, which this keeps far below the usual `tol`.

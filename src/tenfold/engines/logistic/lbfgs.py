@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from tenfold.core.arrays import Floats
-from tenfold.engines.jit import as_index, borrowing, inlined
+from tenfold.core.jit import as_index, borrowing, inlined
 from tenfold.engines.logistic.expansion import MOST_STRAIN
 from tenfold.engines.logistic.line_search import LONGEST_STEP, MOST_TRIALS, advance, begin
 from tenfold.engines.logistic.objective import Problem, evaluate

@@ -6,7 +6,7 @@ A default fit stops well short of the optimum, so the same steps are needed for 
 import math
 from typing import NamedTuple
 
-from tenfold.engines.jit import inner
+from tenfold.core.jit import inner
 
 _SUFFICIENT_DECREASE = 1e-3
 _CURVATURE = 0.9

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from tenfold.core.arrays import Floats, Ints
-from tenfold.engines.jit import inlined, inner
+from tenfold.core.jit import inlined, inner
 from tenfold.engines.lanes import exp, if_above, larger, largest, log, store_totals, total
 from tenfold.engines.logistic.design import TILE_ROWS, Selection, whole_lanes
 from tenfold.engines.logistic.expansion import Expansion, complement

@@ -8,7 +8,7 @@ Four sums are kept going at once, so that no multiplier waits for the last one's
 import numpy as np
 
 from tenfold.core.arrays import Floats, Ints
-from tenfold.engines.jit import borrowing
+from tenfold.core.jit import borrowing
 from tenfold.engines.lanes import store_totals
 from tenfold.engines.logistic.design import TILE_ROWS, Selection
 from tenfold.engines.logistic.lanes import LANES, load, load_spread, spread, store

@@ -10,7 +10,7 @@ import numpy as np
 from scipy.linalg import lapack
 
 from tenfold.core.arrays import Floats
-from tenfold.engines.jit import as_index, inner
+from tenfold.core.jit import as_index, inner
 from tenfold.engines.logistic.vectors import dot
 
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from tenfold.core.arrays import Floats
-from tenfold.engines.jit import borrowing, inner
+from tenfold.core.jit import borrowing, inner
 from tenfold.engines.lanes import total
 from tenfold.engines.logistic.lanes import LANES, load, spread, store
 

@@ -7,6 +7,7 @@ import numpy as np
 from scipy.spatial.distance import cdist
 
 from tenfold.core.arrays import Floats, Ints
+from tenfold.core.threads import map_threads
 from tenfold.engines.neighbors.index import Index, build_index, mark_counted
 from tenfold.engines.neighbors.lanes import WIDTH
 from tenfold.engines.neighbors.nearest import Nearest, Training, empty_slots
@@ -14,7 +15,6 @@ from tenfold.engines.neighbors.products import search_by_products
 from tenfold.engines.neighbors.search import search
 from tenfold.engines.neighbors.shortlist import ROUNDING, screening_unit
 from tenfold.engines.table import Declined, Table
-from tenfold.engines.threads import map_threads
 
 # Up to this width an index always wins. Beyond it, that needs many rows, and is put to a trial.
 _NARROW = 20

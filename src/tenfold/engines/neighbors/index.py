@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from tenfold.core.arrays import Array, Floats, Ints
-from tenfold.engines.jit import exact, exact_inline
+from tenfold.core.jit import exact, exact_inline
 from tenfold.engines.neighbors.lanes import WIDTH
 
 # The fields of a cell. It holds `order[START:END]`. A leaf has no `FIRST_CHILD`.

@@ -7,7 +7,7 @@ from itertools import groupby
 import numpy as np
 
 from tenfold.core.arrays import Array, Floats, Ints
-from tenfold.engines.jit import exact
+from tenfold.core.jit import exact
 from tenfold.engines.neighbors.nearest import Training, empty_slots
 from tenfold.engines.neighbors.poll import Setting, Voters, plan_poll
 from tenfold.engines.neighbors.rounding import ranked_zones

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from tenfold.core.arrays import Array, Floats, Ints
-from tenfold.engines.jit import as_index, exact, vectorized
+from tenfold.core.jit import as_index, exact, vectorized
 from tenfold.engines.lanes import bits_at_most, lowest_bit, multiply_add
 from tenfold.engines.neighbors.lanes import WIDTH, load
 from tenfold.engines.neighbors.nearest import Nearest, Training

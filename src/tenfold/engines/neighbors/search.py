@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from tenfold.core.arrays import Array, Floats, Ints
-from tenfold.engines.jit import as_index, exact
+from tenfold.core.jit import as_index, exact
 from tenfold.engines.lanes import (
     Lanes,
     bits_at_most,

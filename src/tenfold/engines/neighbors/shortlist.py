@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from tenfold.core.arrays import Array, Floats
-from tenfold.engines.jit import as_index, exact_inline
+from tenfold.core.jit import as_index, exact_inline
 from tenfold.engines.neighbors.nearest import Nearest, confirm
 
 ROUNDING = float(np.finfo(np.float32).eps)

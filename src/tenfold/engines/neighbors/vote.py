@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from tenfold.core.arrays import Array, Floats, Ints
-from tenfold.engines.jit import exact
+from tenfold.core.jit import exact
 
 # What became of a query: its list ran out, or its k-th distance lies in its rounding zone.
 ANSWERED, SHORT, BLURRED = range(3)

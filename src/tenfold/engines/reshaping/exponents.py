@@ -12,7 +12,7 @@ import math
 import numpy as np
 
 from tenfold.core.arrays import Array, Floats, Ints
-from tenfold.engines.jit import borrowing, exact, exact_inline
+from tenfold.core.jit import borrowing, exact, exact_inline
 
 _EPSILON = float(np.finfo(np.float64).eps)
 # SciPy keeps exponent × log between these, for values up to `_HEADROOM` times the largest.

@@ -9,9 +9,9 @@ from scipy.special import ndtri
 from sklearn.base import clone
 
 from tenfold.core.arrays import Array, Floats, Ints, Mask
+from tenfold.core.jit import exact
 from tenfold.core.resample import Resample
 from tenfold.engines import parameters as allow
-from tenfold.engines.jit import exact
 from tenfold.engines.reshaping.reshaper import Reshaped, Reshaper, Sorted
 from tenfold.engines.scalers import order_statistics
 from tenfold.engines.table import Declined

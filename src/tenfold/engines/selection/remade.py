@@ -6,11 +6,11 @@ from contextlib import closing
 import numpy as np
 
 from tenfold.core.resample import Resample
+from tenfold.core.threads import map_threads
 from tenfold.engines.folds import Folds
 from tenfold.engines.selection.ranking import Estimate, Ranking
 from tenfold.engines.selection.work import SelectingWork
 from tenfold.engines.table import Declined
-from tenfold.engines.threads import map_threads
 from tenfold.engines.work import Outcome, Outcomes, attempt
 
 

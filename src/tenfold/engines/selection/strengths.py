@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from tenfold.core.arrays import Floats, Ints
+from tenfold.core.jit import vectorized
 from tenfold.core.resample import Resample
-from tenfold.engines.jit import vectorized
 from tenfold.engines.table import Table
 
 _SAFETY = 4

@@ -13,6 +13,7 @@ import numpy as np
 from tenfold.core.arrays import Ints
 from tenfold.core.predictions import Fit, Kept
 from tenfold.core.resample import Resample
+from tenfold.core.threads import map_threads
 from tenfold.engines.folds import Folds
 from tenfold.engines.layout import Layout
 from tenfold.engines.refit import Job
@@ -21,7 +22,6 @@ from tenfold.engines.selection.ranking import Ranker, Ranking
 from tenfold.engines.shared_work import SharedWork
 from tenfold.engines.stage import Stage
 from tenfold.engines.table import Declined
-from tenfold.engines.threads import map_threads
 from tenfold.engines.work import Outcome, Outcomes, attempt
 
 # Narrowed tables are kept from one batch to the next while they have no more cells than this.

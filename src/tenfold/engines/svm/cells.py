@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from tenfold.core.arrays import Floats, Ints
-from tenfold.engines.jit import exact
+from tenfold.core.jit import exact
 from tenfold.engines.svm.narrow import narrowed
 from tenfold.engines.svm.space import Entries, entries_of
 from tenfold.engines.table import Columns, Table

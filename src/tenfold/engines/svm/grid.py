@@ -3,12 +3,12 @@
 from collections.abc import Sequence
 
 from tenfold.core.resample import Resample, rows_left_out
+from tenfold.core.threads import map_threads
 from tenfold.engines.path import Path
 from tenfold.engines.solver import Responses
 from tenfold.engines.svm.features import Features
 from tenfold.engines.svm.settings import Settings
 from tenfold.engines.table import Declined, Fold
-from tenfold.engines.threads import map_threads
 from tenfold.engines.work import attempt
 
 # For the spaces and anchors of all settings. Past it, settings are solved from zero.

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from tenfold.core.arrays import Array, Floats, Ints
-from tenfold.engines.jit import exact, exact_inline
+from tenfold.core.jit import exact, exact_inline
 from tenfold.engines.lanes import Lanes, exp2, multiply_add, through_single
 from tenfold.engines.svm.lanes import WIDTH, load, store, zeros_like
 

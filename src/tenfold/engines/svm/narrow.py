@@ -8,8 +8,8 @@ import math
 import numpy as np
 
 from tenfold.core.arrays import Floats
+from tenfold.core.jit import vectorized
 from tenfold.engines.block_products import add_block
-from tenfold.engines.jit import vectorized
 from tenfold.engines.svm.space import Entries, entries_of
 
 _ROUNDING = 4 * float(np.finfo(np.float64).eps)

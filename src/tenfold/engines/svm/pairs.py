@@ -8,7 +8,8 @@ from typing import TypeVar
 import numpy as np
 
 from tenfold.core.arrays import Floats, Ints
-from tenfold.engines.jit import exact
+from tenfold.core.jit import exact
+from tenfold.core.threads import map_threads
 from tenfold.engines.svm.dual import STALLS
 from tenfold.engines.svm.kernel import Points
 from tenfold.engines.svm.pair import DOUBT, Anchor, Pair, decide, fit_from_zero
@@ -16,7 +17,6 @@ from tenfold.engines.svm.small import fit_small
 from tenfold.engines.svm.twins import first_twins
 from tenfold.engines.svm.workspace import Workspace
 from tenfold.engines.table import Declined, Fold, Table
-from tenfold.engines.threads import map_threads
 
 # A pair with no more rows than this gains too little from an anchor.
 _MOST_SMALL_ROWS = 2048

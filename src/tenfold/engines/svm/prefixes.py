@@ -6,7 +6,7 @@ from itertools import groupby
 import numpy as np
 
 from tenfold.core.arrays import Floats, Ints
-from tenfold.engines.jit import exact
+from tenfold.core.jit import exact
 from tenfold.engines.selection.prefixes import Ask, Prefixes
 from tenfold.engines.solver import Responses
 from tenfold.engines.svm.cells import is_wide

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from tenfold.core.arrays import Array, Floats, Ints
-from tenfold.engines.jit import exact
+from tenfold.core.jit import exact
 from tenfold.engines.svm.dual import FEWEST_STEPS, STEPS_PER_ROW
 from tenfold.engines.svm.kernel import Points
 from tenfold.engines.svm.smo import Dual, optimize_set, survey

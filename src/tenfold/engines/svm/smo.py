@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from tenfold.core.arrays import Array, Floats, Ints
-from tenfold.engines.jit import exact, exact_inline
+from tenfold.core.jit import exact, exact_inline
 from tenfold.engines.lanes import multiply_add
 from tenfold.engines.svm.kernel import BLOCK, RBF, Points, kernel_block, set_rows
 from tenfold.engines.svm.lanes import WIDTH, store

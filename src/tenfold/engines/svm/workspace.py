@@ -5,9 +5,9 @@ import threading
 import numpy as np
 
 from tenfold.core.arrays import Array, Floats, Ints
+from tenfold.core.threads import map_threads
 from tenfold.engines.svm.kernel import BLOCK, MOST_BLOCKS, REACH, Points, add_terms
 from tenfold.engines.svm.smo import Dual, optimize_set
-from tenfold.engines.threads import map_threads
 
 # For all threads together. A cache that fills is emptied, which changes no result.
 CACHE_BYTES = 2_000_000_000

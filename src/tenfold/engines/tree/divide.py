@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from tenfold.core.arrays import Floats
-from tenfold.engines.jit import exact_inline
+from tenfold.core.jit import exact_inline
 from tenfold.engines.lanes import bits_at_most, count_bits, permute
 from tenfold.engines.tree.lanes import WIDTH, load, store
 from tenfold.engines.tree.node import EPSILON, Node, neighbours, take_column, value_of

@@ -9,7 +9,7 @@ import math
 from typing import NamedTuple
 
 from tenfold.core.arrays import Floats, Ints
-from tenfold.engines.jit import exact, exact_inline
+from tenfold.core.jit import exact, exact_inline
 from tenfold.engines.tree.divide import add_shares, divide, side_of
 from tenfold.engines.tree.lanes import unchecked
 from tenfold.engines.tree.node import Limits, Node, take_up

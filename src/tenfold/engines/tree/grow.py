@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from tenfold.core.arrays import Array, Floats, Ints
-from tenfold.engines.jit import exact, exact_inline
+from tenfold.core.jit import exact, exact_inline
 from tenfold.engines.tree.divide import add_shares, divide, side_of
 from tenfold.engines.tree.draws import Bootstrap, draw_rows, first_draw
 from tenfold.engines.tree.lanes import unchecked

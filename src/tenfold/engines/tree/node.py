@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tenfold.engines.jit import exact_inline
+from tenfold.core.jit import exact_inline
 from tenfold.engines.lanes import (
     bits_at_most,
     count_bits,

@@ -6,9 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from tenfold.core.arrays import Array, Floats, Ints
-from tenfold.engines.jit import exact
+from tenfold.core.jit import exact
+from tenfold.core.threads import map_threads
 from tenfold.engines.table import Table
-from tenfold.engines.threads import map_threads
 from tenfold.engines.tree.lanes import WIDTH
 
 _CELLS_AT_ONCE = 100_000

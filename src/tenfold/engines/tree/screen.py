@@ -7,7 +7,7 @@ is relative.
 
 import math
 
-from tenfold.engines.jit import exact_inline
+from tenfold.core.jit import exact_inline
 from tenfold.engines.lanes import Lanes, larger, log2, real, smaller, smallest
 from tenfold.engines.tree.lanes import WIDTH, load, store, zeros_like
 from tenfold.engines.tree.node import Node

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from tenfold.engines.jit import exact_inline
+from tenfold.core.jit import exact_inline
 from tenfold.engines.lanes import bits_at_most, if_at_most, lowest_bit
 from tenfold.engines.tree.lanes import WIDTH, gather, load, store
 from tenfold.engines.tree.node import (

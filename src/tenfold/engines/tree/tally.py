@@ -2,7 +2,7 @@
 
 import math
 
-from tenfold.engines.jit import exact_inline
+from tenfold.core.jit import exact_inline
 from tenfold.engines.lanes import if_at_most, running_sum
 from tenfold.engines.tree.lanes import WIDTH, load, store, zeros_like
 from tenfold.engines.tree.node import Node

@@ -9,13 +9,13 @@ import numpy as np
 from numba.core import event
 from numba.extending import register_jitable
 
-from tenfold.engines.compiling import loading
+from tenfold.core.compiling import loading
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Sums may be reordered and fused, which lets loops use vector registers. NaN and infinity stay.
 _REORDER = {"reassoc", "contract", "nsz"}
-_NOTICE = "Tenfold is compiling its kernels for this model, which it does only once."
+_NOTICE = "Tenfold is compiling its kernels for this task, which it does only once."
 # What only kernels call needs no entry from Python and no cache of its own, and so may take lanes.
 _INNER = {"error_model": "numpy", "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
 
