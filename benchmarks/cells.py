@@ -1,4 +1,4 @@
-"""The command line of a speed benchmark: it runs the cells that have no result yet."""
+"""The command line of a benchmark: it runs the cells that have no result yet."""
 
 import argparse
 import json
@@ -18,10 +18,11 @@ def name_of(cell):
     return " / ".join([cell[0].__name__, *map(str, cell[1:])])
 
 
-def run_cells(description, cells, results_name, print_tables):
-    """A cell is a function and its arguments after the folder of tables."""
+def run_cells(description, cells, results_name, print_tables, reads_tables=True):
+    """A cell is a function and its arguments, after any folder of tables."""
     parser = argparse.ArgumentParser(description=description.partition("\n")[0])
-    parser.add_argument("folder", type=Path, help="holds adult.csv.gz and the other tables")
+    if reads_tables:
+        parser.add_argument("folder", type=Path, help="holds adult.csv.gz and the other tables")
     parser.add_argument("--results", type=Path, default=Path(results_name))
     parser.add_argument("--only", default="", help="a regular expression for the cells' names")
     options = parser.parse_args()
@@ -31,6 +32,7 @@ def run_cells(description, cells, results_name, print_tables):
         os.execve(sys.executable, sys.orig_argv, others)
     warnings.simplefilter("ignore")
 
+    folder = [options.folder] if reads_tables else []
     options.results.touch()
     records = [json.loads(line) for line in options.results.read_text().splitlines()]
     done = {record["cell"] for record in records}
@@ -38,7 +40,7 @@ def run_cells(description, cells, results_name, print_tables):
         if (name := name_of(cell)) in done or not re.search(options.only, name):
             continue
         try:
-            record = {"cell": name, **cell[0](options.folder, *cell[1:])}
+            record = {"cell": name, **cell[0](*folder, *cell[1:])}
         except Disagreement as error:
             record = {"cell": name, "disagreement": str(error)}
         records.append(record)

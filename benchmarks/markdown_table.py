@@ -9,3 +9,7 @@ def print_table(corner, rows):
     lines = [[corner, *headings], ["---"] * (1 + len(headings))]
     lines += [[name, *(row.get(at, "") for at in headings)] for name, row in rows.items()]
     print(*(f"| {' | '.join(map(str, line))} |" for line in lines), "", sep="\n")
+
+
+def digits(value, count):
+    return f"{float(f'{value:.{count}g}'):,g}"

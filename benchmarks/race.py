@@ -80,6 +80,13 @@ def timed(function, *arguments, **options):
     return perf_counter() - started, result
 
 
+def typical(function, budget=1.5):
+    """The median time of a few calls, or the time of one long one; and its result."""
+    seconds, result = timed(function)
+    more = [timed(function)[0] for _ in range(min(7, int(budget / seconds)))]
+    return median(more or [seconds]), result
+
+
 class Race:
     """`ours()` makes the whole call that a user would, and returns each resample's score."""
 

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 
-from markdown_table import print_table
+from markdown_table import digits, print_table
 
 _HEADINGS = {
     "neighbours": "k-NN, 20 values of k",
@@ -28,14 +28,10 @@ def _row(record):
         return {"Tenfold": record["disagreement"]}
     ours, theirs = record["ours"], record["theirs"]
     row = {
-        "Tenfold": f"{_digits(ours, 3)} s",
-        "Peer": f"{_digits(theirs, 3)} s" + "*" * (record["timed"] < 10),
-        "Faster by": f"{_digits(theirs / ours, 2)}x",
+        "Tenfold": f"{digits(ours, 3)} s",
+        "Peer": f"{digits(theirs, 3)} s" + "*" * (record["timed"] < 10),
+        "Faster by": f"{digits(theirs / ours, 2)}x",
     }
     if "tune" in record:
-        row["Through `tune`"] = f"{_digits(theirs / record['tune'], 2)}x"
+        row["Through `tune`"] = f"{digits(theirs / record['tune'], 2)}x"
     return row | {"Fastest peer": record["peer"].removesuffix(", n_jobs=-1")}
-
-
-def _digits(value, count):
-    return f"{float(f'{value:.{count}g}'):,g}"

@@ -8,11 +8,10 @@ tables of docs/benchmarks.md.
 
 from functools import partial
 from itertools import islice
-from statistics import median
 
 import numpy as np
 from cells import run_cells
-from race import SCORE_TOLERANCE, Disagreement, final_step, peers, timed
+from race import SCORE_TOLERANCE, Disagreement, final_step, peers, timed, typical
 from search_tables import print_tables
 from sklearn.base import clone, is_regressor
 from sklearn.feature_selection import SelectPercentile
@@ -33,7 +32,7 @@ LARGE = ["magic", "letter", "adult"]
 NEIGHBOURS = {"n_neighbors": list(range(1, 40, 2))}
 PERCENTILES = {"select__percentile": list(range(10, 101, 10))}
 # A peer that would take longer is timed on some folds, with every candidate, and scaled.
-PEER_SECONDS, OWN_SECONDS = 3.0, 1.5
+PEER_SECONDS = 3.0
 # Past this, one fold of scikit-learn's SVM grid takes minutes, and intelex is the reference.
 MOST_ROWS_FOR_LIBSVM = 15_000
 
@@ -74,13 +73,6 @@ def fold_scores(search):
 def search(library, model, grid, X, y, cv, n_jobs=-1, refit=False):
     scoring = "neg_mean_squared_error" if is_regressor(model) else "accuracy"
     return library(model, grid, cv=cv, scoring=scoring, n_jobs=n_jobs, refit=refit).fit(X, y)
-
-
-def typical(function, budget=OWN_SECONDS):
-    """The median time of a few calls, or the time of one long one; and its result."""
-    seconds, result = timed(function)
-    more = [timed(function)[0] for _ in range(min(7, int(budget / seconds)))]
-    return median(more or [seconds]), result
 
 
 def own_times(model, grid, X, y, cv, refit):

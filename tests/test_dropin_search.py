@@ -227,3 +227,11 @@ def test_a_failure_within_a_nested_search_is_left_to_scikit_learn():
     fast, slow = (tenfold.evaluate(search, X, Y, cv=2, engine=e) for e in ("auto", "refit"))
     pd.testing.assert_frame_equal(fast.scores, slow.scores)
     assert "within the search failed" in fast.why_refit
+
+
+def test_a_subclass_searches_in_its_own_way():
+    class OnlySeven(tenfold.GridSearchCV):
+        def _run_search(self, evaluate_candidates):
+            evaluate_candidates([{"n_neighbors": 7}])
+
+    assert OnlySeven(KNN, K).fit(X, Y).best_params_ == {"n_neighbors": 7}

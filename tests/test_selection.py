@@ -13,6 +13,7 @@ from sklearn.linear_model import Lasso, LogisticRegression, Ridge
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import (
+    FunctionTransformer,
     MaxAbsScaler,
     MinMaxScaler,
     OneHotEncoder,
@@ -22,6 +23,7 @@ from sklearn.preprocessing import (
 from sklearn.svm import SVC
 from sklearn.tree import DecisionTreeClassifier
 
+from tenfold.core.resample import Resample
 from tenfold.engines.choose import fast_engine, refit_engine
 from tenfold.engines.refit import Job
 from tenfold.engines.shared_work import SharedWork
@@ -146,3 +148,22 @@ def test_leave_one_out_keeps_its_shortcuts_behind_a_selector(monkeypatch):
     batch = leave_out(range(0, 200, 10), 200)
     for _, _, ours, theirs in grid_and_refit(model, {"select__k": [1]}, X, y, ["predict"], batch):
         np.testing.assert_allclose(ours["predict"], theirs["predict"])
+
+
+@pytest.mark.parametrize("before", [[], [FunctionTransformer(np.copy)]], ids=len)
+def test_small_integers_are_ranked_in_scikit_learns_single_precision(before):
+    X = np.random.default_rng(0).normal(size=(200, 30))
+    X, y = (2000 + 3 * X).round().astype(np.int32), (X[:, :10].sum(axis=1) > 0).astype(int)
+    model = selecting(SelectKBest(), TREE, before=before)
+    assert_same_features(model, {"select__k": [3, 5, 10]}, X, y, mixed_resamples(X, y, 0)[:5])
+
+
+def test_a_percentile_that_falls_a_hair_short_of_a_score_cuts_as_in_scikit_learn():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(60, 51))
+    batch = [Resample(60, np.sort(rng.permutation(60)[:6])) for _ in range(30)]
+    model, grid = (
+        selecting(SelectPercentile(f_regression), Ridge()),
+        {"select__percentile": [42, 50]},
+    )
+    assert_same_features(model, grid, X, X @ rng.normal(size=51), batch)

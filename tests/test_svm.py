@@ -274,3 +274,14 @@ def test_a_fit_that_rests_on_rounding_is_left_to_scikit_learn():
     result = tenfold.evaluate(SVC(kernel="linear"), X[::8], y[::8], cv=2, n_jobs=1)
     assert result.engine == "refit"
     assert "rounding" in result.why_refit
+
+
+def test_auc_is_scikit_learns_where_most_rows_lie_on_the_margin():
+    rng = np.random.default_rng(0)
+    X, y = rng.integers(3, size=(600, 2)).astype(float), (rng.random(600) < 0.2).astype(int)
+    ours, theirs = (
+        tenfold.evaluate(SVC(), X, y, cv=3, scoring="roc_auc", engine=engine)
+        for engine in ("auto", "refit")
+    )
+    np.testing.assert_allclose(ours.scores, theirs.scores, atol=1e-3)
+    assert tenfold.evaluate(SVC(), X, y, cv=3, scoring="accuracy").engine == "svm"

@@ -8,6 +8,9 @@ if TYPE_CHECKING:
     from tenfold.core.summary import Estimate, Note
     from tenfold.models.adaptive_lasso import AdaptiveLasso
     from tenfold.resampling.bootstrap import BootstrapSplit
+    from tenfold.tasks.bootstrap import bootstrap
+    from tenfold.tasks.bootstrap_results import BootstrapEstimate, Coefficients
+    from tenfold.tasks.coefficients import coefficients
     from tenfold.tasks.dropin_search import GridSearchCV
     from tenfold.tasks.dropins import cross_val_predict, cross_val_score, cross_validate
     from tenfold.tasks.results import Comparison, Evaluation, Tuning
@@ -18,7 +21,9 @@ if TYPE_CHECKING:
 
 __all__ = [
     "AdaptiveLasso",
+    "BootstrapEstimate",
     "BootstrapSplit",
+    "Coefficients",
     "Comparison",
     "Estimate",
     "Evaluation",
@@ -27,6 +32,8 @@ __all__ = [
     "InputError",
     "Note",
     "Tuning",
+    "bootstrap",
+    "coefficients",
     "compare",
     "cross_val_predict",
     "cross_val_score",
@@ -38,7 +45,9 @@ __all__ = [
 # Imported on first use, so that `tenfold --help` does not wait for scikit-learn.
 _HOMES = {
     "AdaptiveLasso": "models.adaptive_lasso",
+    "BootstrapEstimate": "tasks.bootstrap_results",
     "BootstrapSplit": "resampling.bootstrap",
+    "Coefficients": "tasks.bootstrap_results",
     "Comparison": "tasks.results",
     "Estimate": "core.summary",
     "Evaluation": "tasks.results",
@@ -47,6 +56,8 @@ _HOMES = {
     "InputError": "core.errors",
     "Note": "core.summary",
     "Tuning": "tasks.results",
+    "bootstrap": "tasks.bootstrap",
+    "coefficients": "tasks.coefficients",
     "compare": "tasks.verbs",
     "cross_val_predict": "tasks.dropins",
     "cross_val_score": "tasks.dropins",

@@ -29,15 +29,32 @@ def _columns(help_text: str) -> Any:
     return Option(metavar="COLUMNS", help=help_text)
 
 
+_Table = Annotated[
+    str,
+    Argument(help="A CSV file, or breast_cancer, diabetes, digits, iris or wine."),
+]
+_Target = Annotated[str | None, Option(metavar="COLUMN", help="The column to predict.")]
+_Level = Annotated[float, Option(help="The confidence level of the intervals.")]
+_Features = Annotated[list[str] | None, _columns("Learn from these alone.")]
+_Drop = Annotated[list[str] | None, _columns("Leave these out.")]
+_Categorical = Annotated[list[str] | None, _columns("Read these as categories.")]
+_Missing = Annotated[
+    list[str] | None, Option(metavar="TEXT", help="Another mark for a missing value.")
+]
+_Decimal = Annotated[
+    str | None, Option(metavar="MARK", help="The decimal mark, if the file leaves it unclear.")
+]
+_Seed = Annotated[int, Option(help="Seeds the splits and the models.")]
+_Jobs = Annotated[int, Option(help="Cores to use; -1 is all.")]
+_Json = Annotated[bool, Option("--json", help="Print one JSON object.")]
+
+
 @app.command("evaluate", help="Score one model, with intervals, beside a baseline.")
 @app.command("compare", help="Score several models on the same resamples, beside a baseline.")
 def score(
     context: typer.Context,
-    table: Annotated[
-        str,
-        Argument(help="A CSV file, or breast_cancer, diabetes, digits, iris or wine."),
-    ],
-    target: Annotated[str | None, Option(metavar="COLUMN", help="The column to predict.")] = None,
+    table: _Table,
+    target: _Target = None,
     models: Annotated[
         list[str] | None,
         Option("--models", "--model", metavar="NAMES", help=f"Separated by commas: {_NAMES}."),
@@ -97,19 +114,15 @@ def score(
     threshold: Annotated[
         float | None, Option(help="Predict the positive class from this probability up.")
     ] = None,
-    level: Annotated[float, Option(help="The confidence level of the intervals.")] = 0.95,
+    level: _Level = 0.95,
     task: Annotated[
         str | None, Option(help="classification or regression, if it is inferred wrongly.")
     ] = None,
-    features: Annotated[list[str] | None, _columns("Learn from these alone.")] = None,
-    drop: Annotated[list[str] | None, _columns("Leave these out.")] = None,
-    categorical: Annotated[list[str] | None, _columns("Read these as categories.")] = None,
-    na: Annotated[
-        list[str] | None, Option(metavar="TEXT", help="Another mark for a missing value.")
-    ] = None,
-    decimal: Annotated[
-        str | None, Option(metavar="MARK", help="The decimal mark, if the file leaves it unclear.")
-    ] = None,
+    features: _Features = None,
+    drop: _Drop = None,
+    categorical: _Categorical = None,
+    na: _Missing = None,
+    decimal: _Decimal = None,
     transform: Annotated[
         list[str] | None,
         Option(
@@ -121,9 +134,9 @@ def score(
     engine: Annotated[
         str, Option(help="auto, or refit to fit every resample with scikit-learn.")
     ] = "auto",
-    seed: Annotated[int, Option(help="Seeds the splits and the models.")] = 0,
-    jobs: Annotated[int, Option(help="Cores to use; -1 is all.")] = -1,
-    json: Annotated[bool, Option("--json", help="Print one JSON object.")] = False,
+    seed: _Seed = 0,
+    jobs: _Jobs = -1,
+    json: _Json = False,
 ) -> None:
     from tenfold.cli.verbs import run
 
@@ -162,6 +175,86 @@ _shared, _own = (list(signature(f).parameters.values()) for f in (score, _search
 vars(_tune)["__signature__"] = Signature([*_shared[:4], *_own, *_shared[4:]])
 _tune.__annotations__ = score.__annotations__ | _search_options.__annotations__
 app.command("tune", help="Pick a model's settings and features, and score it honestly.")(_tune)
+
+
+@app.command(help="An interval for a statistic of some columns, or for a model's coefficients.")
+def bootstrap(
+    context: typer.Context,
+    table: _Table,
+    column: Annotated[
+        list[str] | None,
+        _columns(
+            "The data; for a metric, the truth and the predictions. One more than the statistic "
+            "takes gives a difference, with a p-value."
+        ),
+    ] = None,
+    statistic: Annotated[
+        str | None,
+        Option(
+            metavar="NAME",
+            help="mean (the default), median, quantile, variance, std, correlation, ratio, or a "
+            "metric such as roc_auc.",
+        ),
+    ] = None,
+    q: Annotated[float | None, Option(help="The share for quantile.")] = None,
+    by: Annotated[
+        str | None, Option(metavar="COLUMN", help="Compare the two groups of rows in this column.")
+    ] = None,
+    independent: Annotated[
+        bool, Option("--independent", help="Two columns are separate samples, and not pairs.")
+    ] = False,
+    null: Annotated[float | None, Option(help="Give a p-value against this value.")] = None,
+    positive: Annotated[
+        str | None,
+        Option(metavar="CLASS", help="The class that scores are for; by default the last."),
+    ] = None,
+    target: _Target = None,
+    model: Annotated[
+        str | None,
+        Option(
+            metavar="NAME", help="With --target: linear, logistic, ridge, lasso or adaptive-lasso."
+        ),
+    ] = None,
+    draw: Annotated[
+        str | None, Option(help="pairs (the default); for linear, also residual or wild.")
+    ] = None,
+    method: Annotated[
+        str | None,
+        Option(
+            help="bca, percentile, basic, studentised or widened. By default bca, and widened "
+            "for groups or blocks."
+        ),
+    ] = None,
+    resamples: Annotated[
+        int | None, Option(help="9,999 by default, and 1,999 for a model.")
+    ] = None,
+    level: _Level = 0.95,
+    strata: Annotated[
+        str | None, Option(metavar="COLUMN", help="Draw within each value of this column.")
+    ] = None,
+    groups: Annotated[
+        str | None, Option(metavar="COLUMN", help="Draw rows with the same value together.")
+    ] = None,
+    time: Annotated[list[str] | None, _columns("Draw blocks of consecutive times.")] = None,
+    blocks: Annotated[
+        str | None,
+        Option(
+            metavar="KIND", help="circular, moving or stationary; in file order without --time."
+        ),
+    ] = None,
+    block_length: Annotated[int | None, Option(help="By default, chosen from the series.")] = None,
+    features: _Features = None,
+    drop: _Drop = None,
+    categorical: _Categorical = None,
+    na: _Missing = None,
+    decimal: _Decimal = None,
+    seed: _Seed = 0,
+    jobs: _Jobs = -1,
+    json: _Json = False,
+) -> None:
+    from tenfold.cli.bootstrap import run
+
+    run(context.params)
 
 
 def _show_version(asked: bool) -> None:

@@ -1,21 +1,17 @@
 """`evaluate`, `compare` and `tune`: from options to one table, one task and one report."""
 
-import json
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-from rich.console import Console
-
 from tenfold.cli.grid_text import parse_grid, parse_sizes
+from tenfold.cli.output import print_summary
 from tenfold.cli.progress import progress_bars
 from tenfold.core.errors import FitError, InputError, unknown
 from tenfold.core.summary import Note
 from tenfold.inference.choose import scheme_for
 from tenfold.models.named import DEFAULTS, NAMED, named_model
 from tenfold.models.transforms import check_transform
-from tenfold.report.plain_data import as_plain_data
-from tenfold.report.terminal import show
 from tenfold.resampling.schemes import Scheme
 from tenfold.tables.load import LoadedTable, Reading, load_table
 from tenfold.tasks.candidates import task_of_models
@@ -69,12 +65,7 @@ def run(verb: str, options: Mapping[str, Any]) -> None:
             summary = tune(names[0], X=table.X, y=table.y, refit=False, **shared).summary
     if all(model.error is not None for model in summary.models):
         raise FitError(f"{summary.models[0].name} failed: {summary.models[0].error}")
-    summary = replace(summary, notes=[*notes, *summary.notes])
-    if options["json"]:
-        print(json.dumps(as_plain_data(summary), indent=2, allow_nan=False))
-    else:
-        console = Console()
-        show(summary, console if console.is_terminal else Console(width=120))
+    print_summary(replace(summary, notes=[*notes, *summary.notes]), options["json"])
 
 
 def _search(options: Mapping[str, Any], transforms: list[str]) -> dict[str, Any]:

@@ -1,7 +1,10 @@
 """Errors that a user can act on. Each message is one sentence that names the cause."""
 
-from collections.abc import Iterable
+import warnings
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from difflib import get_close_matches
+from typing import Literal
 
 _MOST_LISTED = 12
 
@@ -35,3 +38,16 @@ def one_line(error: BaseException) -> str:
     """Another library's exception, short enough for a note."""
     lines = str(error).strip().splitlines()
     return f"{type(error).__name__}: {lines[0]}" if lines else type(error).__name__
+
+
+def first_line(warning: Warning) -> str:
+    return str(warning).strip().partition("\n")[0]
+
+
+@contextmanager
+def recorded_warnings(action: Literal["always", "default"] = "always") -> Iterator[list[Warning]]:
+    """The list is filled at the end of the block. Not for threads, which share the filters."""
+    raised: list[Warning] = []
+    with warnings.catch_warnings(record=True, action=action) as caught:
+        yield raised
+    raised += [found.message for found in caught if isinstance(found.message, Warning)]

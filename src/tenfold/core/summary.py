@@ -120,6 +120,34 @@ class Search:
 
 
 @dataclass(frozen=True)
+class StatisticSummary:
+    """One statistic's line. `share_selected` is how often a coefficient was not zero."""
+
+    name: str
+    estimate: Estimate
+    bias: float
+    standard_error: float
+    n_failed: int
+    share_selected: float | None = None
+
+
+@dataclass(frozen=True)
+class BootstrapSummary:
+    """What a report shows of a bootstrap. A p-value is against `null`."""
+
+    heading: str
+    n_rows: int
+    scheme: str
+    n_resamples: int
+    block_length: int | None
+    level: float
+    null: float | None
+    statistics: Sequence[StatisticSummary]
+    notes: Sequence[Note]
+    engine: str
+
+
+@dataclass(frozen=True)
 class Summary:
     """Everything that a report shows. `differences` are by `ranked_by`, the better model first.
 

@@ -1,13 +1,16 @@
 """Threads for kernels, which release the GIL."""
 
+import os
+from collections import deque
 from collections.abc import Callable, Generator, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor, wait
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import ExitStack, contextmanager
 from functools import cached_property
 from threading import Lock
 from time import perf_counter
 from typing import TypeVar
 
+from joblib import cpu_count, effective_n_jobs
 from threadpoolctl import ThreadpoolController
 
 Item = TypeVar("Item")
@@ -17,6 +20,14 @@ Result = TypeVar("Result")
 _BRIEF_SECONDS = 2.5e-4
 # A first call meets cold caches.
 _BRIEF_FIRST_SECONDS = 4 * _BRIEF_SECONDS
+
+
+def count_threads(n_jobs: int | None) -> int:
+    """With no `n_jobs`, kernels use the cores that BLAS and OpenMP would."""
+    if n_jobs is not None:
+        return int(effective_n_jobs(n_jobs))
+    limit = os.environ.get("OMP_NUM_THREADS", "")
+    return int(limit) if limit.isdecimal() and int(limit) else int(cpu_count())
 
 
 def map_threads(
@@ -45,6 +56,23 @@ def map_threads(
                 yield futures.pop().result()
     finally:
         pool.shutdown(wait=False, cancel_futures=True)
+
+
+def map_ahead(
+    function: Callable[[Item], Result], items: Sequence[Item], n_threads: int
+) -> Iterator[Result]:
+    """As `map_threads` for large results, of which only one for each thread waits to be taken."""
+    if n_threads == 1 or len(items) <= 1:
+        yield from map(function, items)
+        return
+    with ThreadPoolExecutor(n_threads, thread_name_prefix="tenfold") as pool:
+        waiting = deque[Future[Result]]()
+        for item in items:
+            waiting.append(pool.submit(function, item))
+            if len(waiting) > n_threads:
+                yield waiting.popleft().result()
+        while waiting:
+            yield waiting.popleft().result()
 
 
 class _Blas:

@@ -55,12 +55,11 @@ def fit_after_transformers(
 
 def _stacked(blocks: Sequence[Any], row_sets: Sequence[Ints], order: Ints) -> Array:
     """One table of the training rows, in this order, and then the rows to predict."""
-    matrices, singles = zip(*map(numeric_matrix, blocks), strict=True)
+    matrices, dtypes = zip(*map(numeric_matrix, blocks), strict=True)
     shapes = [(len(rows), matrices[0].shape[1]) for rows in row_sets]
-    if len(set(singles)) > 1 or [matrix.shape for matrix in matrices] != shapes:
+    if len(set(dtypes)) > 1 or [matrix.shape for matrix in matrices] != shapes:
         raise Declined("the transformers change the shape of the table")
-    dtype = np.float32 if singles[0] else np.float64
-    return np.vstack([matrices[0][order], *matrices[1:]], dtype=dtype, casting="same_kind")
+    return np.vstack([matrices[0][order], *matrices[1:]], dtype=dtypes[0], casting="unsafe")
 
 
 def _tail(job: Job, n_steps: int, rows: Ints) -> Model:

@@ -1,13 +1,11 @@
 """The choice between a fast engine and `refit`."""
 
-import os
 from collections import defaultdict
 from collections.abc import Hashable, Sequence
 from functools import cache, partial
 from importlib import import_module
 from typing import Any
 
-from joblib import cpu_count, effective_n_jobs
 from scipy import sparse
 from sklearn.base import is_classifier
 from sklearn.compose import TransformedTargetRegressor
@@ -27,6 +25,7 @@ from sklearn.tree import DecisionTreeClassifier
 
 from tenfold.core.arrays import Floats
 from tenfold.core.compiling import loading
+from tenfold.core.threads import count_threads
 from tenfold.engines.engine import Group, GroupedEngine
 from tenfold.engines.layout import Layout, lay_out
 from tenfold.engines.parameters import row_weights
@@ -98,14 +97,6 @@ def refit_engine(
     jobs: Sequence[Job], n_jobs: int | None, why: str = "it was asked for"
 ) -> GroupedEngine:
     return GroupedEngine(jobs, [Group(range(len(jobs)), why=why)], n_jobs)
-
-
-def count_threads(n_jobs: int | None) -> int:
-    """With no `n_jobs`, kernels use the cores that BLAS and OpenMP would."""
-    if n_jobs is not None:
-        return int(effective_n_jobs(n_jobs))
-    limit = os.environ.get("OMP_NUM_THREADS", "")
-    return int(limit) if limit.isdecimal() and int(limit) else int(cpu_count())
 
 
 def has_family(estimator: Any) -> bool:

@@ -47,7 +47,8 @@ class Stage:
         if len(steps) > 1:
             raise Declined(NOT_SHARED)
         encoded, branches = encode(steps[0], X) if steps else (X, [])
-        self.matrix, self.single = numeric_matrix(encoded)
+        self.matrix, self.dtype = numeric_matrix(encoded)
+        self.single = self.dtype == np.float32
         self.has_missing = _check_range(self.matrix)
 
         scaled = [(step, span) for step, span in branches if type(step) in SCALERS]
@@ -207,8 +208,8 @@ class _Levels:
         return kept
 
 
-def numeric_matrix(X: Any) -> tuple[Floats, bool]:
-    """X as kernels take it, and whether scikit-learn would work in single precision."""
+def numeric_matrix(X: Any) -> tuple[Floats, np.dtype[Any]]:
+    """X as kernels take it, and the type in which scikit-learn would get it."""
     if sparse.issparse(X):
         raise Declined("X is sparse")
     try:
@@ -219,7 +220,7 @@ def numeric_matrix(X: Any) -> tuple[Floats, bool]:
             raise TypeError(f"its type is {values.dtype}")
     except (ValueError, TypeError) as error:
         raise Declined(f"X is not a dense table of numbers ({one_line(error)})") from error
-    return np.require(values, np.float64, ["C", "W", "A", "E"]), values.dtype == np.float32
+    return np.require(values, np.float64, ["C", "W", "A", "E"]), values.dtype
 
 
 def _check_range(matrix: Floats) -> bool:

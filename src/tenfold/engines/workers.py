@@ -1,6 +1,5 @@
 """Fits that run scikit-learn's code: in worker processes, when there are enough to repay them."""
 
-import warnings
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from multiprocessing import active_children
@@ -12,7 +11,7 @@ from sklearn.base import clone
 from sklearn.utils.parallel import Parallel, delayed
 
 from tenfold.core.compiling import working_time
-from tenfold.core.errors import one_line
+from tenfold.core.errors import one_line, recorded_warnings
 from tenfold.core.predictions import Fit
 from tenfold.core.resample import Resample
 from tenfold.engines.refit import Job
@@ -74,14 +73,13 @@ class Workers:
 def _guarded(fit_all: FitAll, jobs: Sequence[Job], resample: Resample) -> list[Fit]:
     """Errors and warnings come back as data, so that one model cannot stop the others."""
     started = working_time()
-    with warnings.catch_warnings(record=True) as caught:
-        warnings.simplefilter("always")
+    with recorded_warnings() as caught:
         try:
             fits = fit_all(jobs, resample)
         except Exception as error:
             fits = [Fit("refit", 0.0, error=one_line(error))] * len(jobs)
     seconds = max(0.0, working_time() - started) / len(jobs)
-    raised = tuple(w.message for w in caught if isinstance(w.message, Warning))
+    raised = tuple(caught)
     return [replace(fit, seconds=seconds, warnings=raised + fit.warnings) for fit in fits]
 
 

@@ -37,6 +37,16 @@ class Batch:
         self.all_truth: Array = data.target
         self.truth: Array = data.target[rows]
 
+    @classmethod
+    def drawn(cls, whole: Predictions, data: Dataset, positive: int, copies: Array) -> "Batch":
+        """Resamples of one set of predictions, from each one's copies of each row."""
+        resamples, places = copies.nonzero()
+        batch = cls([whole.part(places)], data, positive)
+        batch.sizes = np.bincount(resamples, minlength=len(copies))
+        batch.starts = np.cumsum(batch.sizes) - batch.sizes
+        batch.weights = batch._all_weights = copies[resamples, places].astype(np.float64)
+        return batch
+
     def once(self, key: Hashable, find: Callable[[], Found]) -> Found:
         """For work that a metric's score, effects and reach have in common."""
         if key not in self._found:

@@ -50,7 +50,7 @@ def _fit_whole(with_slope: bool, batch: Batch) -> tuple[float, Floats]:
 
 
 def _coefficients(with_slope: bool, batch: Batch) -> Floats:
-    if len(batch.parts) == 1:
+    if len(batch.sizes) == 1:
         return np.array([_fit_whole(with_slope, batch)[0]])
     return np.array([_fit(with_slope, batch, span)[0] for span in batch.spans()])
 

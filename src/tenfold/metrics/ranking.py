@@ -131,3 +131,8 @@ AVERAGE_PRECISION = OfRows(
     lambda batch: batch.mean(batch.truth == batch.positive)[0],
     _precision_reach,
 )
+CONTESTS: dict[object, _Contests] = {
+    ROC_AUC: _positive_class,
+    ROC_AUC_OVR: _each_class,
+    AVERAGE_PRECISION: _positive_class,
+}

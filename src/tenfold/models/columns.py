@@ -31,7 +31,7 @@ def preprocessing(X: Any, transform: str, unused: Collection[Any] = ()) -> Steps
     scaling: Steps = [] if step is None else [("scale", step)]
     if sparse.issparse(X):
         return scaling
-    frame = _as_frame(X)
+    frame = as_frame(X)
     # By name where there are names, so that the pipeline reads well and survives reordering.
     named = all(isinstance(name, str) for name in frame.columns) and frame.columns.is_unique
     keys = list(frame.columns) if named else list(range(frame.shape[1]))
@@ -78,7 +78,7 @@ def plain_name(feature: str) -> str:
     return rest if rest and branch in ("numbers", "levels", "commonest_levels") else feature
 
 
-def _as_frame(X: Any) -> pd.DataFrame:
+def as_frame(X: Any) -> pd.DataFrame:
     if isinstance(X, pd.DataFrame):
         return X.infer_objects()
     if hasattr(X, "columns"):

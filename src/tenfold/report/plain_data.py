@@ -6,7 +6,14 @@ from typing import Any
 
 import numpy as np
 
-from tenfold.core.summary import ClassReport, Estimate, ModelSummary, Search, Summary
+from tenfold.core.summary import (
+    BootstrapSummary,
+    ClassReport,
+    Estimate,
+    ModelSummary,
+    Search,
+    Summary,
+)
 from tenfold.core.text import value_words
 
 
@@ -38,6 +45,22 @@ def as_plain_data(summary: Summary) -> dict[str, Any]:
         **({} if summary.search is None else {"search": _search(summary.search)}),
         "notes": [asdict(note) for note in summary.notes],
     }
+
+
+def bootstrap_as_plain_data(summary: BootstrapSummary) -> dict[str, Any]:
+    statistics = [
+        {
+            "name": line.name,
+            **_estimate(line.estimate),
+            "p_value": line.estimate.p_value,
+            "bias": None if np.isnan(line.bias) else line.bias,
+            "standard_error": None if np.isnan(line.bias) else line.standard_error,
+            "n_failed": line.n_failed,
+            "share_selected": line.share_selected,
+        }
+        for line in summary.statistics
+    ]
+    return {**vars(summary), "statistics": statistics, "notes": list(map(asdict, summary.notes))}
 
 
 def _model(model: ModelSummary) -> dict[str, Any]:

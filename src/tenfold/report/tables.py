@@ -112,11 +112,13 @@ def differences(summary: Summary, narrow: bool) -> Table | None:
     )
     for pair in summary.differences:
         if pair.first == best:
-            p_value = pair.estimate.p_value
-            shown = "-" if p_value is None else "<0.001" if p_value < 0.001 else f"{p_value:.3f}"
             lead = score_text(pair.estimate, 1, decimals_of(metric, summary), " ")
-            table.add_row(literal(f"over {pair.second}"), lead, shown)
+            table.add_row(literal(f"over {pair.second}"), lead, p_text(pair.estimate.p_value))
     return table
+
+
+def p_text(p_value: float | None) -> str:
+    return "-" if p_value is None else "<0.001" if p_value < 0.001 else f"{p_value:.3f}"
 
 
 def new_table(left: Iterable[str], right: Iterable[str], narrow: bool) -> Table:

@@ -3,25 +3,41 @@
 import sys
 from collections.abc import Callable
 from io import StringIO
+from typing import TypeVar
 
 from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from tenfold.core.summary import Summary
-from tenfold.report import search_tables, tables
+from tenfold.core.summary import BootstrapSummary, Summary
+from tenfold.report import search_tables, statistics, tables
 from tenfold.report.tables import literal
+
+_Shown = TypeVar("_Shown")
 
 _TEXT_WIDTH = 120
 
 
-def as_text(summary: Summary) -> str:
+def as_text(summary: Summary | BootstrapSummary) -> str:
     page = StringIO()
     show(summary, Console(file=page, width=_TEXT_WIDTH, color_system=None, force_jupyter=False))
     return "\n".join(line.rstrip() for line in page.getvalue().splitlines())
 
 
-def show(summary: Summary, console: Console) -> None:
+def show(summary: Summary | BootstrapSummary, console: Console) -> None:
+    if isinstance(summary, Summary):
+        _show_scores(summary, console)
+        method = summary.method
+    else:
+        console.print(literal(statistics.heading(summary), "bold"), end="\n\n")
+        _print_table(console, summary, statistics.statistics)
+        method = statistics.method(summary)
+    for note in summary.notes:
+        console.print(Text.assemble(("Note: ", "yellow"), literal(note.message)))
+    console.print(literal(f"Method: {method}", "dim"))
+
+
+def _show_scores(summary: Summary, console: Console) -> None:
     heading = f"{summary.task.capitalize()} of {summary.n_rows:,} rows by {summary.scheme}"
     if summary.positive is not None:
         heading += f"; positive class {summary.positive}"
@@ -40,13 +56,10 @@ def show(summary: Summary, console: Console) -> None:
         console.print(literal(summary.verdict, "bold"))
     if (sentence := search_tables.correction(summary)) is not None:
         console.print(sentence)
-    for note in summary.notes:
-        console.print(Text.assemble(("Note: ", "yellow"), literal(note.message)))
-    console.print(literal(f"Method: {summary.method}", "dim"))
 
 
 def _print_table(
-    console: Console, summary: Summary, make: Callable[[Summary, bool], Table | None]
+    console: Console, summary: _Shown, make: Callable[[_Shown, bool], Table | None]
 ) -> None:
     """A table that is too wide is made again, narrow."""
     unbounded = console.options.update_width(sys.maxsize)

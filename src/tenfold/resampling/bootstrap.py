@@ -8,8 +8,9 @@ import numpy as np
 from sklearn.model_selection import BaseCrossValidator
 from sklearn.utils import check_random_state
 
-from tenfold.core.arrays import Ints, Mask, count_rows
+from tenfold.core.arrays import Ints, count_rows
 from tenfold.core.errors import InputError
+from tenfold.resampling.units import Units
 
 # Two rows leave none out half of the time, so this many failures in a row are not chance.
 _MOST_ATTEMPTS = 100
@@ -71,7 +72,7 @@ class BootstrapSplit(BaseCrossValidator):
         n_rows = count_rows(X)
         if self.stratify and y is None:
             raise InputError("stratify=True needs y, the class of each row.")
-        units = _Units(
+        units = Units(
             n_rows,
             None if groups is None else _codes("groups", groups, n_rows),
             _codes("y", y, n_rows) if self.stratify else None,
@@ -96,57 +97,6 @@ class BootstrapSplit(BaseCrossValidator):
                     "(in each class, if stratified), or test_size is smaller than any group."
                 )
             yield units.rows_of(drawn), units.rows_of(tested, in_order=True)
-
-
-class _Units:
-    """The things that are drawn, which are rows or whole groups, sorted into strata."""
-
-    def __init__(self, n_rows: int, groups: Ints | None, classes: Ints | None) -> None:
-        self.sizes = None if groups is None else np.bincount(groups)
-        self.count = n_rows if self.sizes is None else len(self.sizes)
-        if groups is not None:
-            self.members = np.argsort(groups, kind="stable")
-            self.ends = np.cumsum(np.bincount(groups))
-            classes = None if classes is None else _commonest_class(groups, classes)
-        self.strata = classes
-        self.stratum_sizes = np.array([self.count])
-        if classes is not None:
-            self.by_stratum = np.argsort(classes, kind="stable")
-            self.stratum_sizes = np.unique(classes, return_counts=True)[1]
-
-    def draw(self, quotas: Ints, rng: np.random.Generator) -> Ints:
-        if self.strata is None:
-            return rng.integers(self.count, size=int(quotas[0]), dtype=np.intp)
-        ends = np.cumsum(self.stratum_sizes)
-        places = [
-            rng.integers(end - size, end, size=quota)
-            for end, size, quota in zip(ends, self.stratum_sizes, quotas, strict=True)
-        ]
-        # Shuffled, because some estimators are sensitive to rows sorted by class.
-        return self.by_stratum[rng.permutation(np.concatenate(places))]
-
-    def thin(self, left_out: Mask, most_rows: int, rng: np.random.Generator) -> Ints:
-        """A random choice of the units left out, with at most this many rows in all."""
-        (units,) = left_out.nonzero()
-        if (len(units) if self.sizes is None else self.sizes[units].sum()) <= most_rows:
-            return units
-        units = rng.permutation(units)
-        if self.sizes is not None:
-            units = units[self.sizes[units] <= most_rows]
-            return units[np.cumsum(self.sizes[units]) <= most_rows]
-        if self.strata is None:
-            return np.sort(units[:most_rows])
-        # Even steps through the rows, sorted by class, keep the classes' shares.
-        units = units[np.argsort(self.strata[units], kind="stable")]
-        steps = (np.arange(most_rows) * len(units) + rng.integers(len(units))) // most_rows
-        return np.sort(units[steps])
-
-    def rows_of(self, units: Ints, in_order: bool = False) -> Ints:
-        if self.sizes is None:
-            return units
-        sizes = self.sizes[units]
-        places = np.arange(sizes.sum()) + np.repeat(self.ends[units] - np.cumsum(sizes), sizes)
-        return np.sort(self.members[places]) if in_order else self.members[places]
 
 
 def _check_settings(n_splits: Any, stratify: Any) -> None:
@@ -181,13 +131,6 @@ def _codes(name: str, values: Any, n_rows: int) -> Ints:
     if values.shape not in {(n_rows,), (n_rows, 1)}:
         raise InputError(f"{name} must have one value for each of the {n_rows} rows of X.")
     return np.unique(values.ravel(), return_inverse=True)[1]
-
-
-def _commonest_class(groups: Ints, classes: Ints) -> Ints:
-    n_classes = classes.max() + 1
-    pairs, counts = np.unique(groups * n_classes + classes, return_counts=True)
-    pairs = pairs[np.argsort(-counts, kind="stable")]
-    return pairs[np.unique(pairs // n_classes, return_index=True)[1]] % n_classes
 
 
 def _apportion(total: int, sizes: Ints) -> Ints:

@@ -1,7 +1,7 @@
 """From a file, or a bundled table's name, to features, target and groups."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import pandas as pd
@@ -20,6 +20,7 @@ class Reading:
 
     target: str | None = None
     groups: str | None = None
+    strata: str | None = None
     time: Sequence[str] = ()
     weights: str | None = None
     features: Sequence[str] = ()
@@ -37,6 +38,7 @@ class LoadedTable:
     times: pd.DataFrame | None
     weights: pd.Series | None
     notes: Sequence[Note]
+    strata: pd.Series | None
 
 
 def load_table(source: str, reading: Reading) -> LoadedTable:
@@ -55,9 +57,7 @@ def load_table(source: str, reading: Reading) -> LoadedTable:
         )
 
     def column(name: str) -> pd.Series:
-        if name in categorical:
-            return as_text(frame[name], reading.missing)
-        return typed(frame[name], decimal, reading.missing)
+        return _column(frame, name, decimal, reading)
 
     frame, notes = without_footer(frame)
     y = column(target)
@@ -83,10 +83,52 @@ def load_table(source: str, reading: Reading) -> LoadedTable:
                 notes.append(Note("column-left-out", f"Left out column {name!r}, which {reason}."))
     if not features:
         raise InputError(f"{source} has no column left to learn from; name some with --features.")
-    by_group = one_spelling(as_text(frame[groups], reading.missing))[labelled] if groups else None
     by_weight = column(weights)[labelled] if weights else None
-    by_time = pd.DataFrame({name: column(name)[labelled] for name in time}) if time else None
-    return LoadedTable(pd.DataFrame(features), y, by_group, by_time, by_weight, notes)
+    by_group, by_stratum, by_time = _structure(frame, decimal, reading, labelled)
+    return LoadedTable(pd.DataFrame(features), y, by_group, by_time, by_weight, notes, by_stratum)
+
+
+def load_columns(
+    source: str, names: Sequence[str], by: str | None, reading: Reading
+) -> LoadedTable:
+    """Just these columns, with their gaps, as `X`; and the column `by` as text in `y`."""
+    frame, decimal, _ = _read(source, replace(reading, categorical=[by or ""]))
+    frame, notes = without_footer(frame)
+    found = [_find(name, frame) for name in _split(names, frame)]
+    columns = [typed(frame[name], decimal, reading.missing) for name in found]
+    # True and predicted labels must be spelled alike.
+    if texts := [at for at, column in enumerate(columns) if column.dtype == object]:
+        spelled = one_spelling(pd.concat([columns[at] for at in texts], keys=texts))
+        for at in texts:
+            columns[at] = spelled.loc[at].rename(found[at])
+    if not columns:
+        raise InputError(f"Name a column with --column: {listing(frame.columns)}.")
+    sides = _codes(frame, by, reading) if by else pd.Series()
+    groups, strata, times = _structure(frame, decimal, reading, pd.Series(True, frame.index))
+    return LoadedTable(pd.concat(columns, axis=1), sides, groups, times, None, notes, strata)
+
+
+def _structure(
+    frame: pd.DataFrame, decimal: str | None, reading: Reading, rows: pd.Series
+) -> tuple[pd.Series | None, pd.Series | None, pd.DataFrame | None]:
+    """The groups, the strata and the time of some rows."""
+    groups, strata = (
+        _codes(frame, name, reading)[rows] if name else None
+        for name in (reading.groups, reading.strata)
+    )
+    names = [_find(name, frame) for name in _split(reading.time, frame)]
+    times = {name: _column(frame, name, decimal, reading)[rows] for name in names}
+    return groups, strata, pd.DataFrame(times) if times else None
+
+
+def _codes(frame: pd.DataFrame, name: str, reading: Reading) -> pd.Series:
+    return one_spelling(as_text(frame[_find(name, frame)], reading.missing))
+
+
+def _column(frame: pd.DataFrame, name: str, decimal: str | None, reading: Reading) -> pd.Series:
+    if any(_find(other, frame) == name for other in _split(reading.categorical, frame)):
+        return as_text(frame[name], reading.missing)
+    return typed(frame[name], decimal, reading.missing)
 
 
 def _read(source: str, reading: Reading) -> tuple[pd.DataFrame, str | None, str | None]:
@@ -97,7 +139,7 @@ def _read(source: str, reading: Reading) -> tuple[pd.DataFrame, str | None, str 
         return read_bundled(source), None, TARGET
     if not path.exists():
         raise InputError(f"There is no file {source!r}, nor is it one of {listing(BUNDLED)}.")
-    named = [*reading.categorical, reading.groups or ""]
+    named = [*reading.categorical, reading.groups or "", reading.strata or ""]
     verbatim = {name.strip().casefold() for text in named for name in (text, *text.split(","))}
     return *read_delimited(path, reading.missing, reading.decimal, verbatim), None
 

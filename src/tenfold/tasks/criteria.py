@@ -39,7 +39,7 @@ def choose_scorers(
         raise InputError("scoring names no metric.")
     for name, scorer in scoring.items():
         if isinstance(scorer, str):
-            _check_metric(scorer, task, data)
+            check_metric(scorer, task, data)
         else:
             _check_callable(name, scorer, data)
         # A scorer's text names its metric.
@@ -94,7 +94,7 @@ def _defaults(task: str, data: Dataset, leaves_one_out: bool) -> list[str]:
     return names[::-1] if has_rare_class(data) else names
 
 
-def _check_metric(name: str, task: str, data: Dataset) -> None:
+def check_metric(name: str, task: str, data: Dataset) -> None:
     if name not in METRICS and name not in get_scorer_names():
         raise unknown("metric", name, [*METRICS, *sorted({*get_scorer_names()} - {*METRICS})])
     if name not in METRICS:

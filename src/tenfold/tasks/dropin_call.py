@@ -15,15 +15,17 @@ from sklearn.utils.multiclass import type_of_target
 
 from tenfold.core.arrays import Floats
 from tenfold.core.dataset import Dataset
+from tenfold.core.errors import recorded_warnings
 from tenfold.core.predictions import Fit, Model, Request
 from tenfold.core.resample import Resample
-from tenfold.engines.choose import count_threads, fast_engine, has_family
+from tenfold.core.threads import count_threads
+from tenfold.engines.choose import fast_engine, has_family
 from tenfold.engines.refit import Job
 from tenfold.engines.table import Declined
 from tenfold.resampling.batches import batches, left_out_batches, resamples
 from tenfold.tasks.dropin_scores import Examiner, all_succeeded
 from tenfold.tasks.inputs import encode
-from tenfold.tasks.nested_search import SearchEngine, is_search, ranking_scorer
+from tenfold.tasks.nested_search import SearchEngine, candidates_of, is_search, ranking_scorer
 
 # Beyond this, squared errors overflow in single precision.
 _LARGEST_TARGET = 1e18
@@ -139,6 +141,7 @@ class Call:
     ) -> dict[str, Floats]:
         """`cross_validate`'s columns, with a row for each candidate. `kept` gets the resamples."""
         if scoring is None and self._is_nested:
+            candidates_of(self.estimator)
             scoring = ranking_scorer(self.estimator)
         examiner = Examiner(self.candidates, scoring, data, on_train, self.leaves_one_out)
         found = []
@@ -157,14 +160,13 @@ class Call:
 
 def unless_declined(fast: Callable[[], Any], stacklevel: int) -> Any:
     """`fast()` with its warnings; or None with none, since scikit-learn will give them."""
-    with warnings.catch_warnings(record=True) as caught:
-        warnings.simplefilter("always")
+    with recorded_warnings() as caught:
         try:
             result = fast()
         except Declined:
             return None
     for warning in caught:
-        warnings.warn(warning.message, stacklevel=stacklevel)
+        warnings.warn(warning, stacklevel=stacklevel)
     return result
 
 

@@ -51,7 +51,8 @@ class GridSearchCV(model_selection.GridSearchCV):
         return self
 
     def _search(self, call: Call, params: Mapping[str, Any]) -> dict[str, Any]:
-        if not (
+        # A subclass may search in a way of its own.
+        if type(self) is not GridSearchCV or not (
             is_error_score(self.error_score)
             and isinstance(self.return_train_score, bool | np.bool_)
             and isinstance(self.pre_dispatch, Integral | str)

@@ -1,6 +1,7 @@
 """A verb's data, checked. Each fault becomes one sentence before any model runs."""
 
 from collections.abc import Iterable
+from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
@@ -16,9 +17,27 @@ MOST_NUMERIC_CLASSES = 20
 MOST_CLASSES = 10_000
 
 
+def check_level_and_jobs(level: Any, n_jobs: Any) -> None:
+    if not (isinstance(level, Real) and 0 < float(level) < 1):
+        raise InputError(f"level must be between 0 and 1, such as 0.95, not {level!r}.")
+    if not (n_jobs is None or (isinstance(n_jobs, Integral) and n_jobs != 0)):
+        raise InputError(
+            f"The number of jobs must be 1 or more, or -1 for all cores, not {n_jobs!r}."
+        )
+
+
+def checked_seed(seed: Any) -> int:
+    """A fresh one for None."""
+    if seed is None:
+        return int(np.random.default_rng().integers(2**31))
+    if not (isinstance(seed, Integral) and 0 <= int(seed) < 2**32):
+        raise InputError(f"The seed must be a whole number from 0 to 2**32 - 1, not {seed!r}.")
+    return int(seed)
+
+
 def infer_task(y: Any) -> str:
     """Text is classification, as are a few whole numbers that each occur several times."""
-    values = _values(y)
+    values = as_values(y)
     if values.dtype.kind not in "iuf" or isinstance(getattr(y, "dtype", None), pd.CategoricalDtype):
         return "classification"
     distinct = np.unique(values[np.isfinite(values)])
@@ -99,7 +118,7 @@ def encode(name: str, values: Array) -> tuple[Array, Ints]:
     return distinct[order], np.argsort(order)[codes]
 
 
-def _values(column: Any) -> Array:
+def as_values(column: Any) -> Array:
     values = np.asarray(column.toarray() if sparse.issparse(column) else column)
     if values.ndim == 2 and values.shape[1] == 1:
         values = values[:, 0]
@@ -115,7 +134,7 @@ def _values(column: Any) -> Array:
 
 
 def per_row(name: str, given: Any, n_rows: int) -> Array:
-    values = _values(given)
+    values = as_values(given)
     if not values.ndim:
         raise InputError(f"{name} must have a value for each row of X, but it is {given!r}.")
     if len(values) != n_rows:

@@ -13,10 +13,12 @@ from sklearn import model_selection as ms
 
 from tenfold.core.arrays import Floats
 from tenfold.core.dataset import Dataset
+from tenfold.core.errors import recorded_warnings
 from tenfold.core.predictions import Fit, Model
 from tenfold.core.resample import Resample
+from tenfold.core.threads import count_threads
 from tenfold.core.variants import Settings, variants
-from tenfold.engines.choose import count_threads, fast_engine, has_family, refit_engine
+from tenfold.engines.choose import fast_engine, has_family, refit_engine
 from tenfold.engines.parameters import has_callbacks, row_weights
 from tenfold.engines.refit import Job
 from tenfold.engines.table import Declined
@@ -65,14 +67,12 @@ def candidates_of(search: Any) -> tuple[list[Settings], list[Any]]:
 
 
 def ranking_scorer(search: Any) -> Any:
-    """The `scoring` by which a search picks its winner, and is itself scored by default."""
+    """After `candidates_of`, the `scoring` by which a search picks, and is itself scored."""
     scoring, refit = search.scoring, search.refit
     if not (isinstance(refit, bool | str) and refit):
         raise Declined("the search's refit is neither True nor a metric")
     if not is_multimetric(scoring):
         return scoring
-    if refit not in scoring:
-        raise Declined("the search's refit is not one of its metrics")
     return scoring[refit] if isinstance(scoring, dict) else refit
 
 
@@ -121,10 +121,9 @@ class SearchEngine:
         places = defaultdict[int | None, list[int]](list)
         raised: list[tuple[Warning, ...]] = []
         for place, resample in enumerate(batch):
-            with warnings.catch_warnings(record=True) as caught:
-                warnings.simplefilter("always")
+            with recorded_warnings() as caught:
                 winner = attempt(self._winner, resample)
-            raised.append(tuple(w.message for w in caught if isinstance(w.message, Warning)))
+            raised.append(tuple(caught))
             places[None if isinstance(winner, Declined) else winner].append(place)
             tick(not isinstance(winner, Declined))
         fits: dict[int, Fit] = {}

@@ -3,7 +3,6 @@
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
@@ -43,17 +42,10 @@ class Options:
     progress: Progress | None
 
     def __post_init__(self) -> None:
-        level, seed, n_jobs, params = self.level, self.random_state, self.n_jobs, self.params
-        if not (isinstance(level, Real) and 0 < float(level) < 1):
-            raise InputError(f"level must be between 0 and 1, such as 0.95, not {level!r}.")
+        inputs.check_level_and_jobs(self.level, self.n_jobs)
         if self.task not in (None, "classification", "regression"):
             raise unknown("task", self.task, ["classification", "regression"])
-        if not (seed is None or (isinstance(seed, Integral) and 0 <= int(seed) < 2**32)):
-            raise InputError(f"The seed must be a whole number from 0 to 2**32 - 1, not {seed!r}.")
-        if not (n_jobs is None or (isinstance(n_jobs, Integral) and n_jobs != 0)):
-            raise InputError(
-                f"The number of jobs must be 1 or more, or -1 for all cores, not {n_jobs!r}."
-            )
+        params = self.params
         if self.engine not in ("auto", "refit"):
             raise unknown("engine", self.engine, ["auto", "refit"])
         if not (params is None or isinstance(params, Mapping)):
@@ -66,8 +58,8 @@ class Problem:
     """A table and the task that these models have on it."""
 
     def __init__(self, models: Collection[Any], X: Any, y: Any, options: Options) -> None:
-        self.options, seed, task = options, options.random_state, options.task
-        self.seed = int(np.random.default_rng().integers(2**31)) if seed is None else seed
+        self.options, task = options, options.task
+        self.seed = inputs.checked_seed(options.random_state)
         X = inputs.checked_features(X)
         models_task = candidates.task_of_models(models)
         if task and models_task and task != models_task:

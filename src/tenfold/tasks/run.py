@@ -1,6 +1,5 @@
 """The models' way through a plan: fits come in by the batch and are folded into ledgers."""
 
-import warnings
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -11,11 +10,12 @@ from typing import Any
 from sklearn.model_selection import FixedThresholdClassifier
 
 from tenfold.core.compiling import working_time
-from tenfold.core.errors import InputError
+from tenfold.core.errors import InputError, first_line, recorded_warnings
 from tenfold.core.predictions import Fit, Model, Request, Response
 from tenfold.core.resample import Resample
+from tenfold.core.threads import count_threads
 from tenfold.engines.baseline import BaselineEngine
-from tenfold.engines.choose import choose_engine, count_threads, refit_engine
+from tenfold.engines.choose import choose_engine, refit_engine
 from tenfold.engines.engine import Engine
 from tenfold.engines.refit import Job
 from tenfold.engines.table import Declined
@@ -90,10 +90,9 @@ class Run:
 
     @contextmanager
     def logging_warnings(self) -> Iterator[None]:
-        with warnings.catch_warnings(record=True) as caught:
-            warnings.simplefilter("always")
+        with recorded_warnings() as caught:
             yield
-        self._log_warnings([w.message for w in caught if isinstance(w.message, Warning)])
+        self._log_warnings(caught)
 
     def _log(self, fit: Fit) -> None:
         self.engines[fit.engine] += 1
@@ -107,7 +106,7 @@ class Run:
     def _log_warnings(self, raised: Sequence[Warning]) -> None:
         for kind, warning in {type(warning): warning for warning in raised}.items():
             self.warning_counts[kind] += 1
-            self.warning_texts.setdefault(kind, str(warning).strip().partition("\n")[0])
+            self.warning_texts.setdefault(kind, first_line(warning))
 
 
 class Team:

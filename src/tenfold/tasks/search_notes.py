@@ -3,8 +3,8 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from numbers import Real
-from warnings import WarningMessage
 
+from tenfold.core.errors import first_line
 from tenfold.core.summary import Note, Search, Summary
 from tenfold.core.text import counted, joined, settings_words
 from tenfold.tasks.run import Run
@@ -26,9 +26,9 @@ def _is_about_ranking(text: str, run: Run) -> bool:
     return is_constant and run.features.mean_share is not None
 
 
-def about_refit(run: Run, caught: Sequence[WarningMessage], error: str | None) -> Iterator[Note]:
+def about_refit(run: Run, caught: Sequence[Warning], error: str | None) -> Iterator[Note]:
     """A kind of warning that the resamples gave has been reported already."""
-    texts = {w.category: str(w.message).strip().partition("\n")[0] for w in caught}
+    texts = {type(warning): first_line(warning) for warning in caught}
     for kind, text in texts.items():
         if kind not in run.warning_counts and not _is_about_ranking(text, run):
             yield Note("warning", f"The winner's fit on all rows gave a {kind.__name__}: {text}")

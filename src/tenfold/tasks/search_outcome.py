@@ -1,6 +1,5 @@
 """From a search's finished runs to its winner, that winner's honest score, and its fit."""
 
-import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
@@ -9,7 +8,7 @@ import numpy as np
 from sklearn.base import clone
 from sklearn.frozen import FrozenEstimator
 
-from tenfold.core.errors import FitError, InputError, one_line
+from tenfold.core.errors import FitError, InputError, one_line, recorded_warnings
 from tenfold.core.predictions import Kept
 from tenfold.core.summary import CandidateSummary, Feature, Search, Summary
 from tenfold.engines.feature_names import kept_by
@@ -64,8 +63,7 @@ def conclude_search(
             spent = run.features.mean_share, run.seconds, run.engine, errors.get(at)
             line = CandidateSummary(candidate.params, values, spreads.get(at), *spent)
         lines.append(line)
-    with warnings.catch_warnings(record=True) as caught:
-        warnings.simplefilter("always")
+    with recorded_warnings() as caught:
         fitted, kept, refit_error = _fit_on_all_rows(winner, refit)
     search = Search(rule_name, lines, best, _features(winner, kept))
     of_refit = list(search_notes.about_refit(winner, caught, refit_error))

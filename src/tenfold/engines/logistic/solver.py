@@ -15,6 +15,7 @@ import numpy as np
 from scipy.special import expit, softmax
 
 from tenfold.core.arrays import Floats, Ints, Mask
+from tenfold.core.errors import recorded_warnings
 from tenfold.core.predictions import RESPONSES
 from tenfold.engines import parameters as allow
 from tenfold.engines.logistic.curvature import Surface
@@ -51,7 +52,7 @@ class LogisticSolver(Solver):
             if estimator.alpha != 1:
                 raise Declined("both alpha and C are set")
             for notice in _notices_about_c(estimator.__class__):
-                warnings.warn(notice.message, stacklevel=1)
+                warnings.warn(notice, stacklevel=1)
 
     def prepare(self, whole: Fold, views: Views | None = None) -> None:
         self.retracer = Retracer(self.estimator, views or Views(self.table, whole))
@@ -141,9 +142,8 @@ class LogisticSolver(Solver):
 
 
 @cache
-def _notices_about_c(kind: type) -> list[warnings.WarningMessage]:
+def _notices_about_c(kind: type) -> list[Warning]:
     """From one tiny fit, so that the user still hears from scikit-learn that C is going."""
-    with warnings.catch_warnings(record=True) as caught:
-        warnings.simplefilter("always")
+    with recorded_warnings() as caught:
         kind(C=1.0).fit([[0], [1]], [0, 1])
     return caught

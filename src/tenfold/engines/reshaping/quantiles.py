@@ -1,6 +1,5 @@
 """What QuantileTransformer makes of the table, rounded as it rounds."""
 
-import warnings
 from collections.abc import Collection
 from typing import Any, NamedTuple
 
@@ -9,6 +8,7 @@ from scipy.special import ndtri
 from sklearn.base import clone
 
 from tenfold.core.arrays import Array, Floats, Ints, Mask
+from tenfold.core.errors import recorded_warnings
 from tenfold.core.jit import exact
 from tenfold.core.resample import Resample
 from tenfold.engines import parameters as allow
@@ -53,13 +53,12 @@ class Quantiles(Reshaper):
 
     def _plan(self, n_train: int) -> _Plan:
         """Releases define a quantile differently. Those of 0, 1, 2... show where each one lies."""
-        with warnings.catch_warnings(record=True) as caught:
-            warnings.simplefilter("always")
+        with recorded_warnings() as caught:
             fitted = clone(self._step).fit(np.arange(float(n_train))[:, None])
         below, beyond = np.divmod(fitted.quantiles_[:, 0], 1)
         ends = np.minimum([*below, *below + 1], n_train - 1).astype(np.intp)
         places, pairs = np.unique(ends, return_inverse=True)
-        raised = tuple(w.message for w in caught if isinstance(w.message, Warning))
+        raised = tuple(caught)
         return _Plan(fitted.references_, places, pairs.reshape(2, -1), beyond, raised)
 
     def apply(self, columns: Sorted, resample: Resample, strict: Mask) -> Reshaped:

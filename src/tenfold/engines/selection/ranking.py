@@ -1,7 +1,6 @@
 """One ranking of a resample's columns, and how many of the first each selector keeps."""
 
 import copy
-import warnings
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
@@ -12,19 +11,21 @@ from sklearn.feature_selection import SelectKBest
 from sklearn.preprocessing import StandardScaler
 
 from tenfold.core.arrays import Array, Floats, Ints
-from tenfold.core.errors import one_line
+from tenfold.core.errors import one_line, recorded_warnings
 from tenfold.core.resample import Resample
 from tenfold.core.variants import variants
 from tenfold.engines.encoding import RESHAPERS
 from tenfold.engines.feature_names import kept_by
 from tenfold.engines.folds import Folds
 from tenfold.engines.refit import Job
+from tenfold.engines.scalers import SCALERS
 from tenfold.engines.selection.strengths import Anova
 from tenfold.engines.stage import Stage
 from tenfold.engines.table import Declined
 
 # Slack is a likely distance, and no bound.
 _SLACK_SAFETY = 2
+_HAIR = 1e-9
 
 
 class Ranking(NamedTuple):
@@ -61,6 +62,8 @@ class Ranker:
 
     def __init__(self, job: Job, place: int, selectors: Sequence[Any]) -> None:
         self._place = place
+        before = job.model.estimator.steps[:place]
+        self._follows_a_scaler = any(type(step) in SCALERS for _, step in before)
         self._by_count = type(selectors[0]) is SelectKBest
         self._amounts = [step.k if self._by_count else step.percentile for step in selectors]
         # A selector that keeps every column gives no warning of its own.
@@ -71,7 +74,8 @@ class Ranker:
         ranker = copy.copy(self)
         columns = folds.stage.learn(np.ones(len(folds.table.matrix), dtype=np.intp))
         ranker._stage = folds.stage
-        ranker._anova = Anova(folds.table, 0.0 if columns is None else columns.shift)
+        is_narrow = folds.stage.dtype.itemsize <= 4 and not self._follows_a_scaler
+        ranker._anova = Anova(folds.table, 0.0 if columns is None else columns.shift, is_narrow)
         return ranker
 
     @cached_property
@@ -112,7 +116,7 @@ class Ranker:
         order = (-shares).argsort()
         order = order[self._stage.present(counts)[order]]
         shares, errors = shares[order], errors[order]
-        if not (shares + errors < 1).all():
+        if not (shares + errors < 1).all() or self._cuts_by_a_hair(len(order)):
             sizes = self._sizes(np.arange(len(order), 0.0, -1))
             return Estimate(Ranking(order, sizes), False, order[:0])
         sizes = self._sizes(shares / (1 - shares))
@@ -127,6 +131,13 @@ class Ranker:
             return Estimate(ranking, True, order[:0])
         overlaps = (most >= least_kept[is_close, None]) & (least <= most_dropped[is_close, None])
         return Estimate(ranking, False, order[overlaps.any(axis=0)])
+
+    def _cuts_by_a_hair(self, total: int) -> bool:
+        """Whether a percentile falls just short of a score, whose last bits then settle the cut."""
+        if self._by_count:
+            return False
+        places = [(total - 1) * ((100 - share) / 100) for share in self._amounts]
+        return any(0 < -place % 1 < _HAIR for place in places)
 
     def _sizes(self, scores: Floats) -> list[int]:
         """`scores` are in falling order."""
@@ -152,13 +163,12 @@ class Ranker:
         return [int(size) for size in sizes]
 
     def _fit_head(self, job: Job, train: Ints) -> tuple[Any, tuple[Warning, ...]]:
-        with warnings.catch_warnings(record=True) as caught:
-            warnings.simplefilter("always")
+        with recorded_warnings() as caught:
             try:
                 head, _ = job.fit_head(self._place + 1, train)
             except Exception as error:
                 raise Declined(f"the ranking failed ({one_line(error)})") from error
-        return head, tuple(w.message for w in caught if isinstance(w.message, Warning))
+        return head, tuple(caught)
 
 
 def _with(job: Job, settings: dict[str, Any]) -> Job:

@@ -23,9 +23,12 @@ class Strengths(NamedTuple):
 
 
 class Anova:
-    """`shift` is what a scaler may have subtracted before scikit-learn ranks the columns."""
+    """`shift` is what a scaler may have subtracted before scikit-learn ranks the columns.
 
-    def __init__(self, table: Table, shift: Floats | float) -> None:
+    It ranks in single precision if they are `is_narrow`: whole numbers of up to four bytes.
+    """
+
+    def __init__(self, table: Table, shift: Floats | float, is_narrow: bool) -> None:
         self._table, self._shift = table, shift
         n_rows, self._has_classes = len(table.matrix), len(table.classes) > 0
         if self._has_classes:
@@ -34,7 +37,7 @@ class Anova:
             self._labels = np.zeros(n_rows, dtype=np.intp)
             self._numbers = table.target.astype(np.float64) - np.median(table.target)
         self._whole = self._sum(np.ones(n_rows, dtype=np.intp), np.arange(n_rows))
-        is_single = table.single or table.target.dtype == np.float32
+        is_single = is_narrow or table.single or table.target.dtype == np.float32
         self._epsilon = float(np.finfo(np.float32 if is_single else np.float64).eps)
 
     def strengths(self, resample: Resample, counts: Ints) -> Strengths:

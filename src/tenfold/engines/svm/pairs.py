@@ -15,7 +15,7 @@ from tenfold.engines.svm.kernel import Points
 from tenfold.engines.svm.pair import DOUBT, Anchor, Pair, decide, fit_from_zero
 from tenfold.engines.svm.small import fit_small
 from tenfold.engines.svm.twins import first_twins
-from tenfold.engines.svm.workspace import Workspace
+from tenfold.engines.svm.workspace import shared_workspace
 from tenfold.engines.table import Declined, Fold, Table
 
 # A pair with no more rows than this gains too little from an anchor.
@@ -33,7 +33,7 @@ class Pairs:
     def __init__(self, table: Table, n_threads: int) -> None:
         self.classes = np.column_stack(np.triu_indices(len(table.classes), 1))
         self.every = np.arange(len(self.classes))
-        self.work, self.n_threads = Workspace(n_threads), n_threads
+        self.work, self.n_threads = shared_workspace(n_threads), n_threads
         self.tol, self._is_even = math.nan, False
         self.anchors: dict[int, Anchor | None] = {}
         self._labels = table.target

@@ -25,6 +25,8 @@ _LEAST_SHARE_FOR_ANCHOR = 0.5
 _MOST_ANCHORED = 5_000_000
 # Coefficients often come to no more than this share of their bounds, in root mean square.
 _HOPED_SHARE = 0.2
+# With up to this share of pairs within `tol` of each other, AUC was within 0.001 on real tables.
+_MOST_UNORDERED, _FEWEST_UNORDERED, _NEAR_MARGIN = 0.04, 5, 10
 
 
 class SvmSolver(Solver):
@@ -120,9 +122,11 @@ class SvmSolver(Solver):
     def respond(self, runs: Iterable[Floats], seen: Ints) -> Responses:
         """From the pairs' decision values, for one run of the queries after another."""
         first, *rest = (self._responses(values, seen) for values in runs)
-        if not rest:
-            return first
-        return {name: np.concatenate([run[name] for run in (first, *rest)]) for name in first}
+        if rest:
+            first = {name: np.concatenate([run[name] for run in (first, *rest)]) for name in first}
+        if len(seen) == 2 and "decision_function" in self.wanted:
+            _check_order(first["decision_function"], self.pairs.tol)
+        return first
 
     def _start_leaving_out(self) -> LeaveOneOut:
         whole, features = self._whole, self.features
@@ -181,3 +185,13 @@ class SvmSolver(Solver):
         if not np.bincount(labels, bounds)[fold.seen].all():
             raise Declined("a class has no weight in the training rows")
         return bounds
+
+
+def _check_order(values: Floats, tol: float) -> None:
+    """Rows on a margin are ranked by where a solver happens to stop, and so is their AUC."""
+    near = np.sort(values[np.abs(np.abs(values) - 1) < _NEAR_MARGIN * tol])
+    if len(near) < _FEWEST_UNORDERED:
+        return
+    n_pairs = (near.searchsorted(near + tol, "right") - near.searchsorted(near, "right")).sum()
+    if n_pairs > _MOST_UNORDERED * len(values) ** 2 / 2:
+        raise Declined("many test rows lie on the margin, where the solver's last steps order them")

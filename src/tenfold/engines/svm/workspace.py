@@ -1,6 +1,7 @@
 """Each thread's buffers, and the kernels that need them."""
 
 import threading
+from weakref import WeakValueDictionary
 
 import numpy as np
 
@@ -98,6 +99,14 @@ class Workspace(threading.local):
             skipped = -buffer.ctypes.data % _ALIGNMENT // buffer.itemsize
             buffer = self._buffers[name, dtype] = buffer[skipped : skipped + size]
         return buffer
+
+
+_in_use = WeakValueDictionary[int, Workspace]()
+
+
+def shared_workspace(n_threads: int) -> Workspace:
+    """One for all the tables of a search, kept for as long as any solver has it."""
+    return _in_use.setdefault(n_threads, Workspace(n_threads))
 
 
 def _cancelling(places: Ints, weights: Floats) -> Ints:

@@ -1,0 +1,1 @@
+"""Named statistics, computed from how many times each row was drawn."""

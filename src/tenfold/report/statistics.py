@@ -1,0 +1,59 @@
+"""A bootstrap's statistics for the terminal."""
+
+import math
+
+from rich.table import Table
+from rich.text import Text
+
+from tenfold.core.summary import BootstrapSummary, StatisticSummary
+from tenfold.core.text import metric_words, sign_shown
+from tenfold.report.tables import literal, new_table, p_text, score_text
+
+_METHODS = {"bca": "bias-corrected and accelerated (BCa)", "widened": "bootstrap"}
+
+
+def heading(summary: BootstrapSummary) -> str:
+    title = summary.heading[:1].upper() + summary.heading[1:]
+    return f"{title} from {summary.n_rows:,} rows, by {summary.scheme}"
+
+
+def method(summary: BootstrapSummary) -> str:
+    name, many = summary.statistics[0].estimate.method, len(summary.statistics) > 1
+    sentence = f"{summary.level * 100:g}% {_METHODS.get(name, name)} interval{'s' * many}"
+    sentence += ", widened for the number of independent units" * (name == "widened")
+    if summary.null is not None:
+        sentence += f"; p is two-sided, against {summary.null:g}"
+        sentence += ", and not corrected for the number of coefficients" * many
+    return f"{sentence}."
+
+
+def statistics(summary: BootstrapSummary, narrow: bool) -> Table:
+    lines = summary.statistics
+    selects = any(line.share_selected is not None for line in lines)
+    has_p = summary.null is not None
+    table = new_table(
+        ["", "estimate"], ["s.e.", "bias", *["p"] * has_p, *["selected"] * selects], narrow
+    )
+    for line in lines:
+        is_metric = summary.engine == "counts"
+        sign, decimals = sign_shown(line.name) if is_metric else 1, _decimals(line)
+        spread = (
+            "-" if math.isnan(value) else f"{value:z.{decimals}f}"
+            for value in (line.standard_error, sign * line.bias)
+        )
+        share = "" if line.share_selected is None else f"{line.share_selected:.0%}"
+        table.add_row(
+            literal(metric_words(line.name) if is_metric else line.name),
+            score_text(line.estimate, sign, decimals, "\n" if narrow else " "),
+            *spread,
+            *[Text(p_text(line.estimate.p_value))] * has_p,
+            *[share] * selects,
+        )
+    return table
+
+
+def _decimals(line: StatisticSummary) -> int:
+    """Enough for two digits of the standard error, or else four of the value."""
+    if line.standard_error > 1e-12 * abs(line.estimate.value):
+        return max(0, 1 - math.floor(math.log10(line.standard_error)))
+    return max(0, 3 - math.floor(math.log10(abs(line.estimate.value) or 1)))
