@@ -83,7 +83,7 @@ def peers(name, data):
 
 
 def race(name, n_rows):
-    """Ours has its default interval, BCa. The peers' is a cheaper one, as SciPy's BCa is quadratic."""
+    """Ours has its default interval, BCa. The peers' is cheaper, as SciPy's BCa is quadratic."""
     data, statistic = make_data(name, n_rows), STATISTICS[name][0]
     count = RESAMPLES if n_rows == SIZES[0] else 1000
     tenfold.bootstrap(tuple(column[:100] for column in data), statistic)
@@ -105,9 +105,10 @@ def race(name, n_rows):
 
 def memory(name):
     """Of a whole process that makes a million rows and takes BCa with the default resamples."""
+    data = "(x > 0.5, x + np.sin(1e3 * x))" if name == "roc_auc" else "x"
     script = (
         "import numpy as np, tenfold; x = np.random.default_rng(0).normal(size=10**6); "
-        f"tenfold.bootstrap({'(x > 0.5, x + np.sin(1e3 * x))' if name == 'roc_auc' else 'x'}, {name!r}); "
+        f"tenfold.bootstrap({data}, {name!r}); "
         "print(open('/proc/self/status').read().split('VmHWM:')[1].split()[0])"
     )
     run = partial(subprocess.run, capture_output=True, text=True, check=True)

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from tenfold import bootstrap, coefficients
 from tenfold.cli.app import main
 from tenfold.cli.grid_text import parse_grid
 
@@ -267,5 +268,58 @@ def test_a_grid_is_read_as_it_is_typed(text, values):
 )
 def test_a_bad_search_is_one_sentence(tenfold, arguments, message):
     code, output, error = tenfold(arguments[0], "iris", *arguments[1:])
+    assert (code, output, error.count("\n")) == (2, "", 1)
+    assert message in error
+
+
+def test_bootstrap_gives_the_librarys_numbers(tenfold, table):
+    frame = pd.read_csv(table)
+    sides = [frame[frame["left"] == side] for side in sorted(set(frame["left"]))]
+    for arguments, expected in (
+        (
+            ["--column", "PAY", "--statistic", "quantile", "--q", 0.9],
+            bootstrap(frame["pay"], "quantile", q=0.9),
+        ),
+        (
+            ["--column", "left,age", "--statistic", "roc_auc", "--strata", "town"],
+            bootstrap((frame["left"], frame["age"]), "roc_auc", strata=frame["town"]),
+        ),
+        (
+            ["--column", "age", "--by", "left"],
+            bootstrap(tuple(side["age"] for side in sides), paired=False),
+        ),
+        (["--column", "age", "--time", "site"], bootstrap(frame["age"], time=frame["site"])),
+        (
+            ["--target", "pay", "--features", "age", "--draw", "wild"],
+            coefficients("linear", frame[["age"]], frame["pay"], draw="wild"),
+        ),
+    ):
+        code, output, _ = tenfold("bootstrap", table, *arguments, "--json")
+        assert (code, json.loads(output)["statistics"]) == (0, expected.to_dict()["statistics"])
+        assert "\x1b" not in tenfold("bootstrap", table, *arguments)[1]
+
+
+def test_bootstrap_reads_samples_of_unequal_length_and_labels_in_any_case(tenfold, tmp_path):
+    (path := tmp_path / "two.csv").write_text(
+        "a;b;is;said\n1,5;2;Yes;yes\n2,5;4;No;NO\n3,5;;No;yes\n"
+    )
+    found = json.loads(tenfold("bootstrap", path, "--column", "a,b", "--independent", "--json")[1])
+    assert (found["statistics"][0]["value"], found["n_rows"]) == (-0.5, 5)
+    assert found["notes"][0]["code"] == "rows-left-out"
+    assert "0.67" in tenfold("bootstrap", path, "--column", "is,said", "--statistic", "accuracy")[1]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ([], "Name the data with --column"),
+        (["--column", "agee"], "did you mean 'age'"),
+        (["--column", "town"], "must be numbers"),
+        (["--column", "age", "--by", "town"], "two values, but 'town' has"),
+        (["--column", "age", "--model", "linear"], "--model goes with --target"),
+    ],
+)
+def test_a_bad_bootstrap_is_one_sentence(tenfold, table, arguments, message):
+    code, output, error = tenfold("bootstrap", table, *arguments)
     assert (code, output, error.count("\n")) == (2, "", 1)
     assert message in error
