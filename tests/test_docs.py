@@ -16,7 +16,9 @@ def blocks(page, language):
     return re.findall(rf"```{language}\n(.*?)```", text, re.DOTALL)
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/python.md", "docs/tuning.md"])
+@pytest.mark.parametrize(
+    "page", ["README.md", "docs/python.md", "docs/tuning.md", "docs/bootstrap.md"]
+)
 def test_python_examples_run(page, capsys):
     exec("\n".join(blocks(page, "python")), {})
     assert re.search(r"0\.\d+ \[", capsys.readouterr().out)
@@ -26,7 +28,7 @@ def test_python_examples_run(page, capsys):
     "command",
     [
         line
-        for page in ("command-line", "tuning")
+        for page in ("command-line", "tuning", "bootstrap")
         for line in blocks(f"docs/{page}.md", "sh")[0].splitlines()
     ],
 )

@@ -7,6 +7,7 @@ from sklearn import metrics
 from sklearn.dummy import DummyClassifier, DummyRegressor
 
 from tenfold.metrics.builtin import METRICS
+from tenfold.resampling import counting
 from tenfold.resampling.blocks import KINDS, Blocks
 from tenfold.resampling.drawing import Drawing, Share
 from tenfold.tasks.named_statistics import named_statistic
@@ -117,3 +118,13 @@ def test_every_metric_from_counts_equals_scikit_learns_on_copies(name):
         predicted = RNG.dirichlet(np.ones(n_classes), 30).repeat(3, axis=0)
     scorer, model = metrics.get_scorer(name), Fixed(metric.reads[0], n_classes)
     replicates_beside_copies(name, [truth, predicted], lambda y, X: scorer(model, X, y))
+
+
+def test_the_kernels_generator_is_numpys_sfc64():
+    reference = np.random.SFC64(1)
+    state, words = tuple(reference.state["state"]["state"]), []
+    with np.errstate(over="ignore"):
+        for _ in range(5):
+            word, state = counting._next_word(state)
+            words.append(word)
+    assert words == reference.random_raw(5).tolist()

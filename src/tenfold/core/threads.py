@@ -58,6 +58,33 @@ def map_threads(
         pool.shutdown(wait=False, cancel_futures=True)
 
 
+def map_at_once(
+    function: Callable[[Item], Result], items: Sequence[Item], n_threads: int
+) -> list[Result]:
+    """For items that are known to repay threads. The caller works too, so that none starts late."""
+    if (n_others := min(n_threads, len(items)) - 1) < 1:
+        return list(map(function, items))
+    waiting, results = deque(enumerate(items)), dict[int, Result]()
+
+    def work() -> None:
+        try:
+            while waiting:
+                try:
+                    place, item = waiting.popleft()
+                except IndexError:
+                    return
+                results[place] = function(item)
+        finally:
+            waiting.clear()
+
+    with _blas.in_one_thread(), ThreadPoolExecutor(n_others, thread_name_prefix="tenfold") as pool:
+        others = [pool.submit(work) for _ in range(n_others)]
+        work()
+    for other in others:
+        other.result()
+    return [results[place] for place in range(len(items))]
+
+
 def map_ahead(
     function: Callable[[Item], Result], items: Sequence[Item], n_threads: int
 ) -> Iterator[Result]:

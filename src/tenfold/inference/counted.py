@@ -5,14 +5,14 @@ from functools import cached_property
 import numpy as np
 
 from tenfold.core.arrays import Array, Floats
-from tenfold.core.threads import map_threads
+from tenfold.core.threads import map_at_once
 from tenfold.inference.influence import Moments, moments
 from tenfold.inference.replicates import Replicates
 from tenfold.metrics.statistics.statistic import Statistic
 from tenfold.resampling.drawing import Drawing, Share
 
 # A batch's counts stay in the cache, but a long table is read once for several resamples.
-_COUNTS_PER_BATCH, _LEAST_PER_BATCH, _MOST_COUNTS = 500_000, 8, 64_000_000
+_COUNTS_PER_BATCH, _LEAST_PER_BATCH, _MOST_COUNTS = 1_000_000, 8, 64_000_000
 _USUAL_ERRORS = 1.959964
 
 
@@ -47,7 +47,7 @@ class Counted:
             1 if drawing.blocks else max(1, min(_LEAST_PER_BATCH, _MOST_COUNTS // drawing.n_rows))
         )
         shares = drawing.shares(n_resamples, _COUNTS_PER_BATCH, least)
-        values, *variances = np.hstack(list(map_threads(run, shares, n_threads)))
+        values, *variances = np.hstack(map_at_once(run, shares, n_threads))
         with np.errstate(all="ignore"):
             is_plain = method in ("percentile", "basic") or drawing.blocks
             whole = None if is_plain else _moments(self._effects, self._once, drawing)

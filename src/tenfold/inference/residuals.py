@@ -4,7 +4,7 @@ import numpy as np
 from scipy.linalg import solve_triangular
 
 from tenfold.core.arrays import Floats
-from tenfold.core.threads import map_threads
+from tenfold.core.threads import map_at_once
 from tenfold.resampling.drawing import Drawing, Share
 
 _NUMBERS_PER_BATCH, _LEAST_PER_BATCH = 500_000, 8
@@ -39,7 +39,7 @@ def changes_in_fit(
         return (2 * bits - 1).astype(np.float64) @ basis
 
     shares = drawing.shares(n_resamples, _NUMBERS_PER_BATCH, _LEAST_PER_BATCH)
-    changes = solve_triangular(triangle, np.vstack(list(map_threads(run, shares, n_threads))).T).T
+    changes = solve_triangular(triangle, np.vstack(map_at_once(run, shares, n_threads)).T).T
     changes[:, 1:] /= spread
     changes[:, 0] -= changes[:, 1:] @ centre
     return changes

@@ -9,12 +9,14 @@ from itertools import pairwise
 import numpy as np
 
 from tenfold.core.arrays import Array, Ints
-from tenfold.core.jit import exact, exact_inline
+from tenfold.core.jit import as_index, exact, exact_inline
 
 _BITS, _DRAWS_PER_WORD = 12, 5
 _CHUNK = 1 << _BITS
-# Those of Steele, Lea and Flood's SplitMix64 generator, with Stafford's thirteenth mixer.
-_STEP, _FIRST, _SECOND = 0x9E3779B97F4A7C15, 0xBF58476D1CE4E5B9, 0x94D049BB133111EB
+# So few draws do not repay a look over the padding.
+_DRAWN_SINGLY = 48
+
+_State = tuple[np.uint64, np.uint64, np.uint64, np.uint64]
 
 
 class Counter:
@@ -29,48 +31,57 @@ class Counter:
 
     def draw(self, rng: np.random.Generator, n_resamples: int) -> Array:
         """A row of counts for each resample. They are near 1, so a byte holds them."""
-        quotas = np.tile(self._sizes, (n_resamples, 1))
+        quotas = self._sizes[None].repeat(n_resamples, axis=0)
         for chunks in self._long:
             total = self._sizes[chunks].sum()
             quotas[:, chunks] = rng.multinomial(total, self._sizes[chunks] / total, n_resamples)
         counts = np.empty((n_resamples, self._sizes.sum()), dtype=np.uint8)
-        _count(rng.bit_generator.random_raw(n_resamples), self._sizes, quotas, counts)
+        _count(rng.bit_generator.random_raw((n_resamples, 4)), self._sizes, quotas, counts)
         return counts
 
 
 @exact
 def _count(seeds: Array, sizes: Ints, quotas: Ints, counts: Array) -> None:
     """A chunk is padded to a power of two, and a draw that lands in the padding does not count."""
-    tally = np.empty(_CHUNK, np.uint8)
+    # Adding to a byte in memory takes twice as long.
+    tally = np.zeros(_CHUNK, np.uint32)
     for resample in range(len(seeds)):
-        state, start = seeds[resample], 0
+        seed, start = seeds[resample], 0
+        state = seed[0], seed[1], seed[2], seed[3]
         for chunk in range(len(sizes)):
-            size, left, padded = np.uint64(sizes[chunk]), quotas[resample, chunk], 1
-            while padded < sizes[chunk]:
+            size, left, padded = sizes[chunk], quotas[resample, chunk], 1
+            while padded < size:
                 padded *= 2
-            mask = np.uint64(padded - 1)
-            for slot in range(padded):
-                tally[slot] = 0
-            while left >= _DRAWS_PER_WORD:
-                state += np.uint64(_STEP)
-                word = _mixed(state)
-                for field in range(_DRAWS_PER_WORD):
-                    drawn = (word >> np.uint64(field * _BITS)) & mask
-                    tally[drawn] += 1
-                    left -= np.intp(drawn < size)
+            mask, padding = np.uint64(padded - 1), tally[size:padded]
+            while left > _DRAWN_SINGLY:
+                for _ in range(left // _DRAWS_PER_WORD):
+                    word, state = _next_word(state)
+                    for field in range(_DRAWS_PER_WORD):
+                        tally[(word >> np.uint64(field * _BITS)) & mask] += 1
+                left %= _DRAWS_PER_WORD
+                for slot in range(len(padding)):
+                    left += as_index(padding[slot])
+                    padding[slot] = 0
             while left:
-                state += np.uint64(_STEP)
-                drawn = _mixed(state) & mask
-                tally[drawn] += 1
-                left -= np.intp(drawn < size)
-            own = counts[resample, start : start + sizes[chunk]]
+                word, state = _next_word(state)
+                drawn = as_index(word & mask)
+                tally[drawn] += drawn < size
+                left -= drawn < size
+            own = counts[resample, start : start + size]
             for slot in range(len(own)):
-                own[slot] = tally[slot]
-            start += sizes[chunk]
+                own[slot], tally[slot] = tally[slot], 0
+            start += size
 
 
 @exact_inline
-def _mixed(state: np.uint64) -> np.uint64:
-    word = (state ^ (state >> np.uint64(30))) * np.uint64(_FIRST)
-    word = (word ^ (word >> np.uint64(27))) * np.uint64(_SECOND)
-    return word ^ (word >> np.uint64(31))
+def _next_word(state: _State) -> tuple[np.uint64, _State]:
+    """Doty-Humphrey's SFC64 generator, which NumPy has too."""
+    first, second, third, counter = state
+    word = first + second + counter
+    turned = (third << np.uint64(24)) | (third >> np.uint64(40))
+    return word, (
+        second ^ (second >> np.uint64(11)),
+        third + (third << np.uint64(3)),
+        turned + word,
+        counter + np.uint64(1),
+    )

@@ -97,12 +97,11 @@ def _add_up(counts: Array, start: int, terms: Floats, sums: Floats) -> None:
     for first in range(0, n_rows, _TILE):
         end = min(first + _TILE, n_rows)
         for resample in range(len(counts)):
-            copies, count = counts[resample, start + first : start + end], np.int32(0)
-            for row in range(len(copies)):
-                count = np.int32(count + np.int32(copies[row]))
-            sums[0, resample] += count
+            copies = counts[resample, start + first : start + end]
             for term in range(len(terms)):
-                values, total = terms[term, first:end], 0.0
+                values, total, count = terms[term, first:end], 0.0, np.int32(0)
                 for row in range(len(copies)):
                     total += np.float64(np.int32(copies[row])) * values[row]
+                    count = np.int32(count + np.int32(copies[row]))
                 sums[1 + term, resample] += total
+            sums[0, resample] += count
