@@ -132,7 +132,8 @@ def against_path(path, model, grid, X, y, cv):
     record, found = own_times(model, grid, X, y, cv, refit=True)
     times = {}
     for n_jobs in (-1, 1):
-        clone(path).set_params(n_jobs=n_jobs).fit(X[:: len(y) // 80], y[:: len(y) // 80])
+        few = slice(None, None, max(1, len(y) // 300))
+        clone(path).set_params(n_jobs=n_jobs).fit(X[few], y[few])
         times[n_jobs] = typical(partial(clone(path).set_params(n_jobs=n_jobs).fit, X, y))[0]
     n_jobs = min(times, key=times.get)
     # A path's warm starts stop elsewhere, so the reference is a plain search of a few candidates.

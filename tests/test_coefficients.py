@@ -144,3 +144,34 @@ def test_blocks_widen_the_interval_of_a_trend():
 def test_bad_input_names_its_cause(model, features, y, options, message):
     with pytest.raises(tenfold.InputError, match=message):
         coefficients(model, features, y, **options)
+
+
+@pytest.mark.parametrize("draw", ["pairs", "wild"])
+def test_a_coefficient_that_one_row_or_group_settles_has_no_interval(draw):
+    groups = np.arange(300) // 15
+    frame = pd.DataFrame({"x": X[:, 0], "first": groups == 0, "row": np.arange(300) == 99})
+    for given, bare in ((None, ["row"]), (groups, ["first", "row"])):
+        found = coefficients("linear", frame, Y, draw=draw, groups=given, n_resamples=100)
+        assert found.table.index[found.table["p_value"].isna()].tolist() == bare
+        assert f"no interval for {bare[0]!r}" in repr(found)
+        json.dumps(found.to_dict(), allow_nan=False)
+
+
+def test_a_level_with_no_events_has_no_interval():
+    is_rare = np.isin(np.arange(300), np.flatnonzero(LABELS == 0)[:6])
+    found = coefficients("logistic", np.column_stack([X[:, 0], is_rare]), LABELS, n_resamples=50)
+    assert found.table["low"].isna().tolist() == [False, False, True]
+    assert "separated" in codes(found)
+
+
+def test_a_resample_that_leaves_a_coefficient_open_is_no_replicate_of_it():
+    groups = np.arange(300) // 50
+    is_treated = groups % 2
+    found = coefficients(
+        "linear", np.column_stack([X[:, 0], is_treated]), Y + 50 * is_treated, groups=groups
+    )
+    assert (found["x0"].n_failed, found["x1"].n_failed) == (0, pytest.approx(1999 / 32, rel=0.4))
+    assert found["x1"].replicates.min() > 45
+    crowded = coefficients("linear", RNG.normal(size=(30, 22)), Y[:30], n_resamples=50)
+    assert "low" not in crowded.table
+    assert "resamples-failed" in codes(crowded)

@@ -49,7 +49,7 @@ def test_each_stratum_keeps_its_units_and_each_group_its_rows(is_grouped, n_stra
 
 @pytest.mark.parametrize("kind", KINDS)
 def test_blocks_are_runs_of_consecutive_rows(kind):
-    drawing = Drawing(103, None, None, 0, Blocks(kind, 10))
+    drawing = Drawing(103, None, None, 0, Blocks(kind, np.array([10])))
     drawn = drawing.drawn(Share(0, 2000))
     is_run = np.diff(drawn) % 103 == 1
     assert is_run.mean() == pytest.approx(0.9, abs=0.005)

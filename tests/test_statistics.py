@@ -11,6 +11,7 @@ import pytest
 from arch import bootstrap as arch
 from scipy import stats
 from scipy.signal import lfilter
+from scipy.special import expit, logit
 
 import tenfold
 from tenfold import bootstrap
@@ -110,10 +111,15 @@ def test_auc_agrees_with_delong(models):
     ours, error = bootstrap((TRUTH, *models), "roc_auc"), delong_error(TRUTH, *models)
     assert ours.standard_error == pytest.approx(error, rel=0.03)
     assert ours.high - ours.low == pytest.approx(2 * 1.96 * error, rel=0.04)
-    assert_same_ends(ours, ours.value + 1.96 * error * np.array([-1, 1]), 0.2)
-    z = 1.5
-    near = bootstrap((TRUTH, *models), "roc_auc", null=ours.value + z * error)
-    assert near.p_value == pytest.approx(2 * stats.norm.sf(z), abs=0.03)
+
+    def away(n_errors):
+        """One AUC is skewed, so DeLong's error is applied to its logit."""
+        auc, step = ours.value, n_errors * error
+        return auc + step if len(models) > 1 else expit(logit(auc) + step / (auc * (1 - auc)))
+
+    assert_same_ends(ours, away(np.array([-1.96, 1.96])))
+    near = bootstrap((TRUTH, *models), "roc_auc", null=away(1.5))
+    assert near.p_value == pytest.approx(2 * stats.norm.sf(1.5), abs=0.02)
 
 
 @pytest.mark.parametrize("method", ["bca", "percentile", "basic", "studentised", "widened"])
@@ -244,7 +250,11 @@ def test_a_perfect_proportion_has_wilsons_interval_and_a_constant_says_so():
 
 def test_failed_resamples_are_counted_and_explained():
     rare = (np.arange(30) < 2).astype(int)
-    for name, predicted in (("roc_auc", SCORES[:30]), ("recall", TRUTH[:30] | rare)):
+    for name, predicted in (
+        ("roc_auc", SCORES[:30]),
+        ("recall", rare),
+        ("balanced_accuracy", 0 * rare),
+    ):
         found = bootstrap((rare, predicted), name)
         assert found.n_failed == pytest.approx(9999 * (28 / 30) ** 30, rel=0.1)
         assert len(found.replicates) == 9999 - found.n_failed
@@ -332,9 +342,57 @@ def test_memory_does_not_grow_with_the_resamples(name):
         (SKEWED, "mean", {"blocks": "movng"}, "did you mean 'moving'"),
         (SKEWED, "mean", {"block_length": 31}, r"half the series' length \(30\)"),
         (SKEWED, "mean", {"n_resamples": 10**9}, "from 2 to 10,000,000"),
-        ([0] * 19 + [5], "mean", {"method": "studentised"}, "standard error of zero"),
+        ([0] * 19 + [5], "mean", {"method": "studentised"}, "standard error is zero"),
+        ([1.0, 2.0], "variance", {"method": "studentised"}, "zero or undefined"),
+        ((TRUTH, TRUTH), "accuracy", {"missing": "keep"}, "Only a function"),
+        ((SCORES, RIVAL), "neg_mean_squared_error", {"null": 1}, "is from -inf to 0"),
     ],
 )
 def test_bad_input_names_its_cause(data, statistic, options, message):
     with pytest.raises(tenfold.InputError, match=message):
         bootstrap(data, statistic, **options)
+
+
+def test_each_series_has_blocks_of_its_own_length():
+    whole = bootstrap(SERIES, blocks=True)
+    beside_a_short_one = bootstrap(SERIES, blocks=True, strata=np.arange(300) > 296)
+    assert beside_a_short_one.standard_error == pytest.approx(whole.standard_error, rel=0.1)
+    panel = bootstrap(np.tile(SERIES, 2), strata=np.arange(600) // 300, time=[*range(300)] * 2)
+    assert panel.standard_error == pytest.approx(whole.standard_error / np.sqrt(2), rel=0.05)
+    words = np.where(SERIES > 0, "up", "down")
+    found = bootstrap(words, lambda x: (x == "up").mean(), blocks=True, n_resamples=9)
+    assert found.block_length == bootstrap(SERIES > 0, blocks=True).block_length
+
+
+def test_a_sample_of_few_groups_is_allowed_for_beside_one_of_many():
+    held = []
+    for seed in range(300):
+        rng, groups = np.random.default_rng(seed), np.arange(208) // 2
+        values = rng.normal(size=104)[groups]
+        found = bootstrap((values[:8], values[8:]), paired=False, groups=groups, n_resamples=400)
+        held.append(found.low <= 0 <= found.high)
+    assert np.mean(held) > 0.9
+    assert "few-units" in codes(found)
+
+
+def test_a_model_that_wins_in_every_large_group_is_found_better():
+    truth, groups = RNG.integers(2, size=4000), np.arange(4000) // 200
+    first, second = (truth ^ (RNG.random(4000) < rate) for rate in (0.1, 0.2))
+    assert bootstrap((truth, first, second), "accuracy", groups=groups).low > 0.07
+
+
+def test_a_function_whose_axis_is_not_to_be_trusted_is_called_singly():
+    def careless(x, axis=None):
+        return np.std(x, axis=axis) / np.mean(x)
+
+    found, expected = (
+        bootstrap(SKEWED, f, n_resamples=50) for f in (careless, lambda x: careless(x))
+    )
+    np.testing.assert_allclose(found.replicates, expected.replicates)
+
+
+def test_a_range_of_times_and_an_undrawn_sample_are_no_trouble():
+    assert bootstrap([*SERIES[:99], np.nan], time=range(100), missing="drop").block_length > 1
+    groups = np.zeros(25, dtype=int), np.arange(60) % 20
+    options = {"paired": False, "groups": groups, "method": "studentised", "n_resamples": 200}
+    assert bootstrap((OTHER, SKEWED), "median", **options).n_failed > 50

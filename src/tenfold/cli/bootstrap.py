@@ -14,7 +14,7 @@ from tenfold.tasks.bootstrap import bootstrap
 from tenfold.tasks.inputs import infer_task
 
 _OF_A_STATISTIC = ("statistic", "by", "independent", "q", "null")
-_OF_A_MODEL = ("target", "model", "draw", "features", "drop", "categorical")
+_OF_A_MODEL = ("target", "model", "draw", "features", "drop")
 
 
 def run(options: Mapping[str, Any]) -> None:
@@ -88,6 +88,8 @@ def _sides(by: pd.Series, notes: list[Note]) -> dict[str, pd.Series]:
         raise InputError(
             f"--by needs a column of two values, but {by.name!r} has {listing(values) or 'none'}."
         )
+    if (numbers := pd.to_numeric(pd.Series(values), errors="coerce")).notna().all():
+        values = [values[at] for at in numbers.argsort()]
     if n_missing := by.isna().sum():
         words = f"Left out {n_missing:,} of {len(by):,} rows, which have no {by.name}."
         notes.append(Note("rows-left-out", words))

@@ -42,31 +42,34 @@ class Called:
         self.value = _as_number(found)
 
     def series(self) -> list[Floats]:
-        """Which part of the data the function reads is not known, so each numeric column counts."""
+        """Which part of the data the function reads is not known, so each column counts."""
         found = []
         for at, column in enumerate(self._columns):
-            numbers = pd.DataFrame(np.asarray(column).reshape(count_rows(column), -1))
+            table = pd.DataFrame(np.asarray(column).reshape(count_rows(column), -1))
             end = self._ends[0 if self._is_paired else at]
-            for _, values in numbers.infer_objects().select_dtypes(["number", "bool"]).items():
-                gaps = np.nan_to_num(values.to_numpy(float) - values.mean(), posinf=0, neginf=0)
+            for _, values in table.items():
+                numbers = pd.to_numeric(values, errors="coerce").astype(np.float64)
+                if numbers.isna().all():
+                    numbers = values.astype(str).eq(str(values.iloc[0])).astype(np.float64)
+                gaps = np.nan_to_num(numbers - numbers.mean(), posinf=0, neginf=0)
                 found.append(np.pad(gaps, (end - len(gaps), self._ends[-1] - end)))
         return found
 
     def replicate(
         self, drawing: Drawing, n_resamples: int, method: str, n_threads: int
     ) -> Replicates:
-        arrays = self._arrays_for_batches() if drawing.groups is None else None
+        arrays = self._arrays_for_batches(drawing) if drawing.groups is None else None
 
         def prepare(share: Share) -> tuple[Ints, list[Any] | None]:
             drawn = drawing.drawn(share)
-            return drawn, arrays and self._stacked(arrays, drawn)
+            return drawn, None if arrays is None else self._stacked(arrays, drawn)
 
         values: list[Floats] = []
         variances: list[float] = []
         shares = drawing.shares(n_resamples, _NUMBERS_PER_BATCH)
         for drawn, stacked in map_ahead(prepare, shares, n_threads):
-            found = stacked and self._call_on_batch(stacked)
-            if not isinstance(found, np.ndarray):
+            found = None if stacked is None else self._call_on_batch(stacked)
+            if found is None:
                 found = np.array(list(map(self._call, drawing.rows(drawn))))
             values.append(found)
             if method == "studentised":
@@ -100,14 +103,17 @@ class Called:
             _take(one, rows[(rows >= start) & (rows < end)] - start) for one, start, end in spans
         ]
 
-    def _arrays_for_batches(self) -> list[Any] | None:
+    def _arrays_for_batches(self, drawing: Drawing) -> list[Any] | None:
         """If the function takes `axis`, and with it gives the same answer for a batch."""
         with suppress(ValueError, TypeError):
             arrays = [np.asarray(column) for column in self._columns]
             if "axis" in signature(self._function).parameters and all(a.ndim == 1 for a in arrays):
-                twice = np.tile(np.arange(self._ends[-1]), (2, 1))
-                found = self._call_on_batch(self._stacked(arrays, twice))
-                if found is not None and np.allclose(found, self.value, rtol=1e-9, atol=0):
+                pair = drawing.drawn(Share(0, 2))
+                found, singly = (
+                    self._call_on_batch(self._stacked(arrays, pair)),
+                    map(self._call, pair),
+                )
+                if found is not None and np.allclose(found, list(singly), rtol=1e-9, atol=0):
                     return arrays
         return None
 

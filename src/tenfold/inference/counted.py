@@ -51,7 +51,10 @@ class Counted:
         with np.errstate(all="ignore"):
             is_plain = method in ("percentile", "basic") or drawing.blocks
             whole = None if is_plain else _moments(self._effects, self._once, drawing)
-            count = drawing.units.count / (drawing.blocks.length if drawing.blocks else 1)
+            # Where resamples differ, they show how alike related rows are. Else they may be copies.
+            count: float = drawing.n_rows
+            if not np.nanmax(np.abs(values - self.value), initial=0):
+                count = sum(units for units, _ in drawing.independent_units())
             below, above = np.nan_to_num(statistic.reach(_USUAL_ERRORS**2 / count))
 
         def reach(n_errors: float) -> tuple[float, float]:

@@ -17,7 +17,8 @@ from tenfold.resampling.drawing import Drawing
 METHODS = ("bca", "percentile", "basic", "studentised", "widened")
 
 _TIED = 1e-10
-_HUGE = 1e150
+# It stands for an infinite pivot, between which and the next no quantile could be interpolated.
+_ENDLESS = 1e150
 _HALVINGS = 40
 # Fewer resamples than this beyond an end leave it to chance.
 _FEWEST_BEYOND = 5
@@ -50,10 +51,10 @@ class Replicates:
 
     def estimate(self, method: str, level: float, null: float | None) -> Estimate:
         low, high = self._ends(method, level)
-        if max(-low, high) > _HUGE / 2 and method == "studentised":
+        if not math.isfinite(high - low):
             raise InputError(
-                "Too many resamples have a standard error of zero for a studentised interval; "
-                "use another method."
+                "The standard error is zero or undefined, on the data or on too many resamples, "
+                "for a studentised interval; use another method."
             )
         p_value = None if null is None else self._p_value(method, level, null)
         return Estimate(self.value, low, high, method, p_value)
@@ -70,12 +71,7 @@ class Replicates:
     def _ends(self, method: str, level: float) -> tuple[float, float]:
         value, shares = self.value, self._shares(method, level)
         if method == "studentised":
-            assert self.moments is not None
-            error = math.sqrt(self.moments.variance)
-            pivots = np.array([_quantile(self._pivots, share) for share in shares]) * bool(error)
-            high, low = (
-                value - np.where(np.abs(pivots) > math.sqrt(_HUGE), pivots * _HUGE, pivots * error)
-            ).tolist()
+            high, low = (value - self._in_errors(share) for share in shares)
         else:
             low, high = (_quantile(self.defined, share) for share in shares)
         if method == "basic":
@@ -84,12 +80,18 @@ class Replicates:
             stretch = self._stretch(level)
             low, high = value - stretch * (value - low), value + stretch * (high - value)
         below, above = self.reach(float(ndtri((1 + level) / 2)))
-        low, high = (
-            min(low, value - below) if below else low,
-            max(high, value + above) if above else high,
-        )
+        low = min(low, value - below) if below else low
+        high = max(high, value + above) if above else high
         lowest, highest = self.bounds
         return min(max(low, lowest), highest), max(min(high, highest), lowest)
+
+    def _in_errors(self, share: float) -> float:
+        """A quantile of the pivots, times the sample's standard error."""
+        assert self.moments is not None
+        if not (variance := self.moments.variance):
+            return 0.0
+        pivot = _quantile(self._pivots, share)
+        return pivot * (math.inf if abs(pivot) > math.sqrt(_ENDLESS) else math.sqrt(variance))
 
     def _shares(self, method: str, level: float) -> tuple[float, float]:
         tail = (1 - level) / 2
@@ -117,22 +119,17 @@ class Replicates:
         is_defined = np.isfinite(self.values)
         with np.errstate(all="ignore"):
             pivots = (self.values - self.value)[is_defined] / np.sqrt(self.variances[is_defined])
-        return np.sort(np.nan_to_num(pivots).clip(-_HUGE, _HUGE))
+        return np.sort(np.nan_to_num(pivots).clip(-_ENDLESS, _ENDLESS))
 
     def _stretch(self, level: float) -> float:
-        """A bootstrap of few units understates their variance, and takes it to be known."""
-        units, blocks = self.drawing.units, self.drawing.blocks
-        count, n_strata = float(units.count), len(units.stratum_sizes)
-        if blocks is not None:
-            count /= blocks.length
-        elif units.sizes is not None:
-            # A few large groups count for less than their number.
-            count = max(
-                units.sizes.sum() ** 2 / np.square(units.sizes).sum(), min(count, n_strata + 1)
-            )
-        spare = max(count - n_strata, 0.5)
-        freedom, share = spare * (1 if blocks is None else 1.5), (1 + level) / 2
-        return float(math.sqrt(count / spare) * stdtrit(freedom, share) / ndtri(share))
+        """A bootstrap of few units understates their variance, and takes it to be known.
+
+        Of independent samples, the one with the fewest may have all of the variance.
+        """
+        counts, n_strata = np.array(self.drawing.independent_units()).T
+        spare, share = np.maximum(counts - n_strata, 0.5), (1 + level) / 2
+        freedom = spare * (1 if self.drawing.blocks is None else 1.5)
+        return float(np.max(np.sqrt(counts / spare) * stdtrit(freedom, share)) / ndtri(share))
 
     def _p_value(self, method: str, level: float, null: float) -> float:
         """One less the level at which the interval comes to take in `null`."""

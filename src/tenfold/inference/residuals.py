@@ -1,10 +1,10 @@
 """Bootstraps of least squares that keep X fixed. Each is one product with a matrix made once."""
 
 import numpy as np
-from scipy.linalg import solve_triangular
 
 from tenfold.core.arrays import Floats
 from tenfold.core.threads import map_at_once
+from tenfold.inference.basis import Basis
 from tenfold.resampling.drawing import Drawing, Share
 
 _NUMBERS_PER_BATCH, _LEAST_PER_BATCH = 500_000, 8
@@ -13,33 +13,28 @@ _MOST_LEVERAGE = 1 - 1e-9
 
 
 def changes_in_fit(
-    matrix: Floats, y: Floats, is_wild: bool, drawing: Drawing, n_resamples: int, n_threads: int
+    basis: Basis, y: Floats, is_wild: bool, drawing: Drawing, n_resamples: int, n_threads: int
 ) -> Floats:
     """For each resample, how far the intercept and the slopes move.
 
     Residuals are first scaled up by their leverage. The wild bootstrap gives each row's, or each
     group's, a random sign; the residual bootstrap deals them out afresh.
     """
-    centre, spread = matrix.mean(axis=0), matrix.std(axis=0)
-    basis, triangle = np.linalg.qr(np.column_stack([np.ones(len(y)), (matrix - centre) / spread]))
-    leverages = np.einsum("ij,ij->i", basis, basis)
-    residuals = y - y.mean() - basis @ (basis.T @ (y - y.mean()))
+    columns, leverages, gaps = basis.columns, basis.leverages, y - y.mean()
+    residuals = gaps - columns @ (columns.T @ gaps)
     residuals *= (leverages < _MOST_LEVERAGE) / np.sqrt(1 - np.minimum(leverages, _MOST_LEVERAGE))
     if is_wild:
-        basis = basis * residuals[:, None]
+        columns = columns * residuals[:, None]
         if drawing.groups is not None:
-            by_row, basis = basis, np.zeros((drawing.units.count, basis.shape[1]))
-            np.add.at(basis, drawing.groups, by_row)
+            by_row, columns = columns, np.zeros((drawing.units.count, columns.shape[1]))
+            np.add.at(columns, drawing.groups, by_row)
     residuals -= residuals.mean()
 
     def run(share: Share) -> Floats:
         if not is_wild:
-            return residuals.take(drawing.drawn(share)) @ basis
-        bits = drawing.rng(share).integers(2, size=(share.size, len(basis)), dtype=np.int8)
-        return (2 * bits - 1).astype(np.float64) @ basis
+            return residuals.take(drawing.drawn(share)) @ columns
+        bits = drawing.rng(share).integers(2, size=(share.size, len(columns)), dtype=np.int8)
+        return (2 * bits - 1).astype(np.float64) @ columns
 
     shares = drawing.shares(n_resamples, _NUMBERS_PER_BATCH, _LEAST_PER_BATCH)
-    changes = solve_triangular(triangle, np.vstack(map_at_once(run, shares, n_threads)).T).T
-    changes[:, 1:] /= spread
-    changes[:, 0] -= changes[:, 1:] @ centre
-    return changes
+    return np.vstack(map_at_once(run, shares, n_threads)) @ basis.coefficients

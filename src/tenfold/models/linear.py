@@ -1,23 +1,19 @@
 """The linear models whose coefficients are asked for, and what must hold for those to be read."""
 
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from scipy.linalg import qr
 from sklearn.compose import TransformedTargetRegressor
 from sklearn.linear_model import LinearRegression, LogisticRegression
 from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import StandardScaler
 
-from tenfold.core.arrays import Floats
-from tenfold.core.errors import InputError, unknown
+from tenfold.core.errors import unknown
 from tenfold.models.named import NAMED
 
 _NAMES = ("linear", "logistic", "ridge", "lasso", "adaptive-lasso")
 # On standard columns, this moves no coefficient that the data settles, and keeps the rest finite.
 _SLIGHT_PENALTY = 1e-4
-_DEPENDENT = 1e-6
 
 
 def for_coefficients(name: str) -> Pipeline:
@@ -36,14 +32,14 @@ def for_coefficients(name: str) -> Pipeline:
     return Pipeline([("scale", StandardScaler()), ("model", final)])
 
 
-def is_least_squares(estimator: Any, with_intercept: bool = False) -> bool:
+def is_least_squares(estimator: Any) -> bool:
     """On all of the columns, however they are scaled."""
     *steps, final = (
         [step for _, step in estimator.steps] if isinstance(estimator, Pipeline) else [estimator]
     )
     is_plain = type(final) is LinearRegression and not final.positive
     has_all = all(type(step).__name__.endswith("Scaler") for step in steps)
-    return is_plain and has_all and (bool(final.fit_intercept) or not with_intercept)
+    return is_plain and has_all
 
 
 def selects(estimator: Any) -> bool:
@@ -56,30 +52,15 @@ def selects(estimator: Any) -> bool:
     return any(word in type(final).__name__ for word in ("Lasso", "ElasticNet", "Lars"))
 
 
-def check_identified(estimator: Any, matrix: Floats, names: Sequence[str]) -> None:
-    """With next to no penalty, columns that repeat each other could share their effect anyhow."""
-    final = _final(estimator)
-    has_intercept = bool(getattr(final, "fit_intercept", True))
-    if isinstance(final, LogisticRegression):
-        penalty = final.alpha if final.C == "deprecated" else 1 / final.C
-        if penalty > _SLIGHT_PENALTY:
-            return
-    elif not is_least_squares(estimator):
-        return
-    n_rows, n_columns = matrix.shape
-    if n_rows <= n_columns + has_intercept:
-        raise InputError(
-            f"{n_rows:,} rows are too few for {n_columns + has_intercept:,} coefficients with no "
-            "penalty; use ridge or lasso."
-        )
-    gaps = (matrix - matrix[0]) - (matrix - matrix[0]).mean(axis=0) if has_intercept else matrix
-    lengths = np.linalg.norm(gaps, axis=0)
-    (triangle,) = qr(gaps / np.where(lengths, lengths, 1), mode="r")
-    if len(repeated := np.flatnonzero(np.abs(triangle.diagonal()) < _DEPENDENT)):
-        raise InputError(
-            f"Column {names[repeated[0]]!r} is constant or follows from the columns before it, so "
-            "the data cannot settle its coefficient; leave it out, or use ridge."
-        )
+def is_unpenalised(estimator: Any) -> bool:
+    """Least squares, or a logistic regression with next to no penalty."""
+    if not isinstance(final := _final(estimator), LogisticRegression):
+        return is_least_squares(estimator)
+    return (final.alpha if final.C == "deprecated" else 1 / final.C) <= _SLIGHT_PENALTY
+
+
+def has_intercept(estimator: Any) -> bool:
+    return bool(getattr(_final(estimator), "fit_intercept", True))
 
 
 def _final(estimator: Any) -> Any:

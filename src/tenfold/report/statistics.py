@@ -22,7 +22,7 @@ def method(summary: BootstrapSummary) -> str:
     sentence = f"{summary.level * 100:g}% {_METHODS.get(name, name)} interval{'s' * many}"
     sentence += ", widened for the number of independent units" * (name == "widened")
     if summary.null is not None:
-        sentence += f"; p is two-sided, against {summary.null:g}"
+        sentence += f"; p is two-sided, against {_sign(summary) * summary.null:zg}"
         sentence += ", and not corrected for the number of coefficients" * many
     return f"{sentence}."
 
@@ -35,21 +35,24 @@ def statistics(summary: BootstrapSummary, narrow: bool) -> Table:
         ["", "estimate"], ["s.e.", "bias", *["p"] * has_p, *["selected"] * selects], narrow
     )
     for line in lines:
-        is_metric = summary.engine == "counts"
-        sign, decimals = sign_shown(line.name) if is_metric else 1, _decimals(line)
+        sign, decimals = _sign(summary), _decimals(line)
         spread = (
             "-" if math.isnan(value) else f"{value:z.{decimals}f}"
             for value in (line.standard_error, sign * line.bias)
         )
         share = "" if line.share_selected is None else f"{line.share_selected:.0%}"
         table.add_row(
-            literal(metric_words(line.name) if is_metric else line.name),
+            literal(metric_words(line.name) if summary.engine == "counts" else line.name),
             score_text(line.estimate, sign, decimals, "\n" if narrow else " "),
             *spread,
             *[Text(p_text(line.estimate.p_value))] * has_p,
             *[share] * selects,
         )
     return table
+
+
+def _sign(summary: BootstrapSummary) -> int:
+    return sign_shown(summary.statistics[0].name) if summary.engine == "counts" else 1
 
 
 def _decimals(line: StatisticSummary) -> int:

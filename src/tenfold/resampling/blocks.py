@@ -10,14 +10,18 @@ KINDS = ("circular", "moving", "stationary")
 
 
 class Blocks(NamedTuple):
-    """Stationary blocks have random lengths with this mean. Only moving ones do not wrap around."""
+    """Each stratum's length; for stationary blocks, their mean. Moving ones do not wrap around."""
 
     kind: str
-    length: int
+    lengths: Ints
 
-    def draw(self, rng: np.random.Generator, n_resamples: int, count: int) -> Ints:
+    @property
+    def longest(self) -> int:
+        return int(self.lengths.max())
+
+    def draw(self, rng: np.random.Generator, n_resamples: int, stratum: int, count: int) -> Ints:
         """For each resample, `count` places in a series of that many."""
-        length, steps = min(self.length, count), np.arange(count)
+        length, steps = int(self.lengths[stratum]), np.arange(count)
         if self.kind == "stationary":
             is_new = rng.random((n_resamples, count)) < 1 / length
             is_new[:, 0] = True

@@ -26,7 +26,8 @@ class Share(NamedTuple):
 class Drawing:
     """Units are rows, or whole `groups`. Each stratum keeps its number of them.
 
-    With `blocks`, a stratum's units are a series, in the order of their codes.
+    With `blocks`, a stratum's units are a series, in the order of their codes. For independent
+    samples, `sides` has the sample of each stratum.
     """
 
     def __init__(
@@ -36,7 +37,9 @@ class Drawing:
         strata: Ints | None,
         seed: int,
         blocks: Blocks | None = None,
+        sides: Ints | None = None,
     ) -> None:
+        self._sides = sides
         self.n_rows, self.groups, self.seed, self.blocks = n_rows, groups, seed, blocks
         self.units = units = Units(n_rows, groups, strata)
         self._order: Ints | None = None
@@ -44,6 +47,20 @@ class Drawing:
         if units.strata is not None and (np.diff(units.strata) < 0).any():
             self._order, slots = units.by_stratum, units.by_stratum.argsort()
             self._slot_of_row = slots if groups is None else slots[groups]
+
+    def independent_units(self) -> list[tuple[float, int]]:
+        """For each sample, how many blocks or equal units it amounts to; and its strata."""
+        units, sizes = self.units, self.units.stratum_sizes
+        sides = np.zeros(len(sizes), dtype=np.intp) if self._sides is None else self._sides
+        n_strata, counts = np.bincount(sides), np.bincount(sides, sizes).astype(np.float64)
+        if self.blocks is not None:
+            counts = np.bincount(sides, sizes / self.blocks.lengths).astype(np.float64)
+        elif units.sizes is not None:
+            # A few large groups count for less than their number.
+            of_group = sides[0 * units.sizes if units.strata is None else units.strata]
+            even = np.bincount(of_group, units.sizes) ** 2 / np.bincount(of_group, units.sizes**2)
+            counts = np.maximum(even, np.minimum(counts, n_strata + 1))
+        return list(zip(counts.tolist(), n_strata.tolist(), strict=True))
 
     def shares(self, n_resamples: int, n_numbers: int, least: int = 1) -> list[Share]:
         """Batches of about so many numbers. They do not depend on the number of threads."""
@@ -91,8 +108,8 @@ class Drawing:
         parts = [
             rng.integers(start, start + size, size=(n_resamples, size))
             if self.blocks is None
-            else start + self.blocks.draw(rng, n_resamples, size)
-            for start, size in zip(starts.tolist(), sizes.tolist(), strict=True)
+            else start + self.blocks.draw(rng, n_resamples, at, size)
+            for at, (start, size) in enumerate(zip(starts.tolist(), sizes.tolist(), strict=True))
         ]
         return parts[0] if len(parts) == 1 else np.hstack(parts)
 

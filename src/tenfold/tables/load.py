@@ -92,10 +92,12 @@ def load_columns(
     source: str, names: Sequence[str], by: str | None, reading: Reading
 ) -> LoadedTable:
     """Just these columns, with their gaps, as `X`; and the column `by` as text in `y`."""
-    frame, decimal, _ = _read(source, replace(reading, categorical=[by or ""]))
+    frame, decimal, _ = _read(
+        source, replace(reading, categorical=[*reading.categorical, by or ""])
+    )
     frame, notes = without_footer(frame)
     found = [_find(name, frame) for name in _split(names, frame)]
-    columns = [typed(frame[name], decimal, reading.missing) for name in found]
+    columns = [_column(frame, name, decimal, reading) for name in found]
     # True and predicted labels must be spelled alike.
     if texts := [at for at, column in enumerate(columns) if column.dtype == object]:
         spelled = one_spelling(pd.concat([columns[at] for at in texts], keys=texts))

@@ -89,12 +89,15 @@ def bootstrap(
             from tenfold.tasks.named_statistics import arrange, named_statistic
 
             columns, is_paired = arrange(
-                statistic, columns, None if paired is None else bool(paired)
+                statistic, columns, None if paired is None else bool(paired), missing
             )
             samples = checked_samples(columns, is_paired, missing, structure)
             named, words = named_statistic(statistic, samples, q, positive)
             source, name = Counted(named, samples.n_rows), statistic
             null = 0.0 if null is None and isinstance(named, Difference) else null
+            if null is not None and not named.bounds[0] <= null <= named.bounds[1]:
+                lowest, highest = named.bounds
+                raise InputError(f"null is {null:g}, but {name} is from {lowest:g} to {highest:g}.")
         elif callable(statistic) and q is None and positive is None:
             is_paired = paired is None or bool(paired) or len(columns) == 1
             samples = checked_samples(columns, is_paired, missing, structure)
@@ -135,7 +138,7 @@ def bootstrap(
         n_rows=samples.n_rows,
         scheme=bootstrap_plan.scheme_words(drawing, n_resamples, samples),
         n_resamples=int(n_resamples),
-        block_length=drawing.blocks.length if drawing.blocks else None,
+        block_length=drawing.blocks.longest if drawing.blocks else None,
         level=float(level),
         null=None if null is None else float(null),
         statistics=[line],

@@ -1,11 +1,13 @@
 """What a reader must know to trust a statistic's interval."""
 
 from collections.abc import Iterator, Sequence
+from itertools import compress
 from typing import TYPE_CHECKING
 
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
+from tenfold.core.arrays import Array, Mask
 from tenfold.core.errors import first_line, listing
 from tenfold.core.summary import Note, StatisticSummary
 from tenfold.inference.replicates import Replicates
@@ -14,19 +16,18 @@ from tenfold.resampling.drawing import Drawing
 if TYPE_CHECKING:
     from tenfold.tasks.probes import Probes
 
-_FEWEST_UNITS = 15
+_FEWEST_UNITS, _FEWEST_BLOCKS = 15, 5
 # A replicate that equals the estimate this often says that the statistic moves in steps.
 _MOST_TIED = 0.5
 
 
 def about_units(drawing: Drawing) -> Iterator[Note]:
-    sizes, blocks = drawing.units.stratum_sizes, drawing.blocks
-    count = drawing.units.count // (blocks.length if blocks else 1)
+    sizes, blocks, sides = drawing.units.stratum_sizes, drawing.blocks, drawing.independent_units()
     kind = "blocks" if blocks else "rows" if drawing.groups is None else "groups"
-    if len(sizes) == 2 and not blocks:
-        count, kind = sizes.min(), f"{kind} on one side"
-    if count < (_FEWEST_UNITS // 3 if blocks else _FEWEST_UNITS):
-        yield Note("few-units", f"With only {count} {kind}, the interval may well be too narrow.")
+    if (count := min(count for count, _ in sides)) < (_FEWEST_BLOCKS if blocks else _FEWEST_UNITS):
+        amount = f"{'the equal of ' * (kind == 'groups' and count % 1 > 0)}{count:.0f} {kind}"
+        where = " in one sample" * (len(sides) > 1)
+        yield Note("few-units", f"With only {amount}{where}, the interval may well be too narrow.")
     if len(sizes) > 2 and (n_alone := np.count_nonzero(sizes == 1)):
         yield Note(
             "few-units",
@@ -75,21 +76,41 @@ def about_warnings(caught: Sequence[Warning]) -> Iterator[Note]:
         yield Note("warning", f"The statistic gave a {kind.__name__}: {text}")
 
 
+def about_withheld(lone: Array, separating: Array) -> Iterator[Note]:
+    if len(lone):
+        yield Note(
+            "few-units",
+            f"There is no interval for {listing(lone)}: one row or group settles the value, so "
+            "its noise cannot be seen.",
+        )
+    if len(separating):
+        yield Note(
+            "separated",
+            f"There is no interval for {listing(separating)}: the column rules a class out, so "
+            "the size of its coefficient is set by the penalty, and not by the data.",
+        )
+
+
 def about_coefficients(
-    probes: "Probes", lines: Sequence[StatisticSummary], n_resamples: int, is_sparse: bool
+    probes: "Probes",
+    lines: Sequence[StatisticSummary],
+    is_withheld: Mask,
+    n_resamples: int,
+    is_sparse: bool,
 ) -> Iterator[Note]:
-    if n_failed := min(line.n_failed for line in lines):
+    n_failed = min(probes.errors.total(), *(line.n_failed for line in lines))
+    if n_failed:
         yield Note(
             "resamples-failed",
             f"The fit failed on {n_failed:,} of {n_resamples:,} resamples, which the intervals "
             f"leave out: {probes.errors.most_common(1)[0][0]}.",
         )
-    if rare := [line for line in lines if line.n_failed > n_failed]:
+    if rare := [line for line in compress(lines, ~is_withheld) if line.n_failed > n_failed]:
         yield Note(
             "resamples-failed",
-            f"{listing(line.name for line in rare)} had no coefficient in up to "
-            f"{max(line.n_failed for line in rare):,} of {n_resamples:,} resamples, in which the "
-            "column was constant. So few rows give no reliable interval.",
+            f"Up to {max(line.n_failed for line in rare):,} of {n_resamples:,} resamples lacked "
+            f"the rows to settle {listing(line.name for line in rare)}. They are left out, so an "
+            "interval may be too narrow; past half of them, there is none.",
         )
     for kind, count in probes.warnings.items():
         if issubclass(kind, ConvergenceWarning):

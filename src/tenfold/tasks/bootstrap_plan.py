@@ -37,7 +37,7 @@ def plan_drawing(
     samples: Samples, blocks: Any, length: Any, seed: int, series: Callable[[], Sequence[Floats]]
 ) -> Drawing:
     """`series` gives the numbers from whose dependence a block's length is chosen."""
-    drawing = Drawing(samples.n_rows, samples.groups, samples.strata, seed)
+    drawing = Drawing(samples.n_rows, samples.groups, samples.strata, seed, sides=samples.sides)
     sizes = drawing.units.stratum_sizes
     if sizes.max() < 2:
         kind = "row" if samples.groups is None else "group"
@@ -53,13 +53,15 @@ def plan_drawing(
     if kind not in KINDS or not isinstance(blocks, str | bool | None):
         raise unknown("kind of blocks", blocks, KINDS)
     if length is None:
-        length = max((_length_for(values, drawing) for values in series()), default=1)
-    elif not (isinstance(length, Integral) and 1 <= int(length) <= sizes.min() // 2):
+        lengths = np.max([_lengths_for(values, drawing) for values in series()], axis=0)
+    elif not (isinstance(length, Integral) and 1 <= int(length) <= sizes.max() // 2):
         raise InputError(
             f"block_length must be a whole number from 1 to half the series' length "
-            f"({sizes.min() // 2:,}), not {length!r}."
+            f"({sizes.max() // 2:,}), not {length!r}."
         )
-    drawing.blocks = Blocks(kind, int(length))
+    else:
+        lengths = np.clip(sizes // 2, 1, int(length))
+    drawing.blocks = Blocks(kind, lengths)
     return drawing
 
 
@@ -84,8 +86,9 @@ def choose_interval(method: Any, drawing: Drawing) -> str:
 def scheme_words(drawing: Drawing, n_resamples: int, samples: Samples) -> str:
     words = counted(n_resamples, "resample")
     if blocks := drawing.blocks:
-        about = "about " * (blocks.kind == "stationary")
-        steps = counted(blocks.length, "time stamp" if samples.is_timed else "row")
+        about = "up to " if np.ptp(blocks.lengths) else ""
+        about += "about " * (blocks.kind == "stationary")
+        steps = counted(blocks.longest, "time stamp" if samples.is_timed else "row")
         words += f" in {blocks.kind} blocks of {about}{steps}"
     elif drawing.groups is not None:
         words += f" of {drawing.units.count:,} whole groups"
@@ -95,11 +98,9 @@ def scheme_words(drawing: Drawing, n_resamples: int, samples: Samples) -> str:
     return words + f" within {n_strata:,} strata" * (n_strata > 1)
 
 
-def _length_for(values: Floats, drawing: Drawing) -> int:
-    """The longest that any stratum needs, and can hold twice."""
+def _lengths_for(values: Floats, drawing: Drawing) -> list[int]:
     units = drawing.units
     series = drawing.by_unit(values, np.ones(len(values)))[0]
     series = series if units.strata is None else series[units.by_stratum]
     parts = np.split(series, np.cumsum(units.stratum_sizes)[:-1])
-    longest = max(block_length(part - part.mean()) for part in parts)
-    return max(1, min(longest, int(units.stratum_sizes.min()) // 2))
+    return [block_length(part - part.mean()) for part in parts]

@@ -10,6 +10,7 @@ import numpy as np
 from tenfold.core.arrays import Floats, Ints, Mask
 from tenfold.core.dataset import Dataset
 from tenfold.core.errors import InputError
+from tenfold.inference.basis import Basis, Gaps
 from tenfold.inference.influence import Jackknife
 from tenfold.inference.replicates import Replicates
 from tenfold.models import linear
@@ -18,8 +19,8 @@ from tenfold.tasks.probes import Probes
 
 _ROWS_PER_BATCH, _LEAST_PER_BATCH, _MOST_PER_BATCH = 4_000_000, 4, 256
 _JACKKNIFE_SETS = 200
-# A column that differs from its usual value in more rows than this is in every resample.
-_RARE = 30
+# In log-odds, for a step of a yes-or-no column or a standard deviation of any other.
+_SEPARATED = 10
 
 
 def by_pairs(
@@ -27,47 +28,53 @@ def by_pairs(
     whole: Floats,
     drawing: Drawing,
     n_resamples: int,
-    matrix: Floats,
-    is_sparse: bool,
-    method: str,
+    basis: Basis | None,
+    has_skew: bool,
 ) -> list[Replicates]:
-    """A coefficient is undefined where its column is constant, though a lasso just drops it."""
+    """With no penalty, and so a `basis`, a coefficient that a resample leaves open is NaN."""
     size = int(np.clip(_ROWS_PER_BATCH // drawing.n_rows, _LEAST_PER_BATCH, _MOST_PER_BATCH))
-    is_unusual = matrix != np.median(matrix, axis=0)
-    rare = np.flatnonzero((is_unusual.sum(axis=0) <= _RARE) & (not is_sparse))
-    if drawing.groups is not None or drawing.blocks:
-        rare = np.flatnonzero((is_unusual.mean(axis=0) < 0.5) & (not is_sparse))
+    gaps = None if basis is None else Gaps(basis, drawing)
 
     def fit(training_sets: Sequence[Ints]) -> Floats:
         found = probes.fit(training_sets)
-        for own, rows in zip(found, training_sets, strict=True):
-            own[:, 1 + rare[_is_constant(narrow[rows])]] = np.nan
+        if gaps is not None:
+            for own, rows in zip(found, training_sets, strict=True):
+                own[:, gaps.left_open(rows)] = np.nan
         return found.reshape(len(found), -1)
 
-    narrow = np.ascontiguousarray(matrix[:, rare])
     shares = drawing.shares(n_resamples, size * drawing.n_rows)
     values = np.vstack([fit(drawing.rows(drawing.drawn(share))) for share in shares])
-    found = [
-        Replicates(v, own, drawing) for v, own in zip(whole.ravel().tolist(), values.T, strict=True)
-    ]
-    if method in ("percentile", "basic") or drawing.blocks or (is_sparse and method == "widened"):
+    found = around(whole, values, drawing)
+    if not has_skew:
         return found
     jackknife = Jackknife(drawing, np.arange(drawing.units.count), _JACKKNIFE_SETS)
     rows = jackknife.rows()
     without = np.vstack([fit(list(islice(rows, size))) for _ in range(0, jackknife.count, size)])
     with np.errstate(all="ignore"):
-        return [
-            replace(one, moments=jackknife.moments(w))
-            for one, w in zip(found, without.T, strict=True)
-        ]
+        moments = list(map(jackknife.moments, without.T))
+    return [replace(one, moments=own) for one, own in zip(found, moments, strict=True)]
 
 
-def _is_constant(columns: Floats) -> Mask:
-    return (columns == columns[0]).all(axis=0)
+def around(whole: Floats, values: Floats, drawing: Drawing) -> list[Replicates]:
+    pairs = zip(whole.ravel().tolist(), values.T, strict=True)
+    return [Replicates(value, own, drawing) for value, own in pairs]
+
+
+def separating(data: Dataset, whole: Floats) -> Mask:
+    """The slopes that would be infinite but for a penalty, as where a level has no events."""
+    matrix, target = data.X, np.asarray(data.target)
+    is_top = matrix == matrix.max(axis=0)
+    has_two_values = (is_top | (matrix == matrix.min(axis=0))).all(axis=0)
+    steps = np.where(has_two_values, np.ptp(matrix, axis=0), matrix.std(axis=0))
+    found = (np.abs(whole[:, 1:]) * steps > _SEPARATED).any(axis=0)
+    for column in np.flatnonzero(has_two_values):
+        cells = np.bincount(2 * target + is_top[:, column], minlength=2 * data.n_classes)
+        found[column] |= not cells.all()
+    return np.append(False, found)
 
 
 def check_fixed(draw: str, estimator: Any, drawing: Drawing, method: str) -> None:
-    if not linear.is_least_squares(estimator, with_intercept=True):
+    if not (linear.is_least_squares(estimator) and linear.has_intercept(estimator)):
         raise InputError(f"draw={draw!r} is for least squares with an intercept; use 'pairs'.")
     if method == "bca":
         raise InputError(f"draw={draw!r} has no 'bca' interval; use 'percentile' or 'basic'.")

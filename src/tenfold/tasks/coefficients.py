@@ -6,23 +6,23 @@ from typing import Any, Literal
 import numpy as np
 import pandas as pd
 
+from tenfold.core.arrays import count_rows
 from tenfold.core.errors import InputError, unknown
-from tenfold.core.summary import BootstrapSummary, Estimate, Note, StatisticSummary
+from tenfold.core.summary import BootstrapSummary, Estimate, StatisticSummary
 from tenfold.core.threads import count_threads
+from tenfold.inference.basis import Basis
 from tenfold.inference.replicates import Replicates
 from tenfold.inference.residuals import changes_in_fit
 from tenfold.models import linear
 from tenfold.models.design import design_matrix
 from tenfold.tasks import bootstrap_notes, bootstrap_plan, candidates, criteria, inputs
 from tenfold.tasks.bootstrap_results import Coefficients, as_line
-from tenfold.tasks.coefficient_draws import by_pairs, check_fixed, error_series
+from tenfold.tasks.coefficient_draws import around, by_pairs, check_fixed, error_series, separating
 from tenfold.tasks.probes import Probes
 from tenfold.tasks.samples import as_columns, checked_samples
 
 _DRAWS = ("pairs", "residual", "wild")
 _MOST_REPLICATES = 200_000_000
-# In log-odds for each standard deviation of a column.
-_SEPARATED = 10
 
 
 def coefficients(
@@ -63,9 +63,10 @@ def coefficients(
             raise unknown(kind, given, known)
     ((name, _),), seed = candidates.by_name([model]).items(), inputs.checked_seed(random_state)
     estimator = linear.for_coefficients(model) if isinstance(model, str) else model
-    columns = as_columns((inputs.checked_features(X), y))
-    if len(columns) < 2 or len(columns[0]) != len(columns[1]):
+    X = inputs.checked_features(X)
+    if np.shape(y)[:1] != (count_rows(X),):
         raise InputError("y must have a value for each row of X.")
+    columns = as_columns((X, y))
     structure = {"groups": groups, "strata": strata, "time": time}
     samples = checked_samples(columns, True, missing, structure)
     matrix, names = design_matrix(samples.columns[0])
@@ -76,7 +77,9 @@ def coefficients(
     if data.target is None:
         raise InputError("y must be one column.")
     sign = -1 if positive is not None and not criteria.choose_positive(positive, data) else 1
-    linear.check_identified(estimator, matrix, names)
+    basis = None
+    if linear.is_unpenalised(estimator):
+        basis = Basis(matrix, names, linear.has_intercept(estimator))
     is_sparse = linear.selects(estimator)
     if n_resamples * (len(names) + 1) * max(1, data.n_classes - 1) > _MOST_REPLICATES:
         raise InputError(f"Resamples times coefficients is over the limit of {_MOST_REPLICATES:,}.")
@@ -86,55 +89,54 @@ def coefficients(
     drawing = bootstrap_plan.plan_drawing(
         samples, blocks, block_length, seed, lambda: error_series(data, whole)
     )
-    if (
-        method is None
-        and (is_sparse or draw != "pairs")
-        and drawing.groups is None
-        and not drawing.blocks
-    ):
+    is_by_rows = drawing.groups is None and not drawing.blocks
+    if method is None and is_by_rows and (is_sparse or draw != "pairs"):
         method = "percentile"
     if (method := bootstrap_plan.choose_interval(method, drawing)) == "studentised":
         raise InputError("Coefficients have no studentised interval; use 'bca' or 'percentile'.")
     if draw == "pairs":
-        found = by_pairs(probes, whole, drawing, n_resamples, matrix, is_sparse, method)
+        has_skew = method == "bca" or (method == "widened" and not (is_sparse or drawing.blocks))
+        found = by_pairs(probes, whole, drawing, n_resamples, basis, has_skew)
     else:
         check_fixed(draw, estimator, drawing, method)
-        changes = changes_in_fit(
-            matrix, data.target, draw == "wild", drawing, n_resamples, count_threads(n_jobs)
-        )
-        found = [
-            Replicates(v, v + c, drawing) for v, c in zip(whole[0].tolist(), changes.T, strict=True)
-        ]
+        assert basis is not None
+        is_wild, n_threads = draw == "wild", count_threads(n_jobs)
+        changes = changes_in_fit(basis, data.target, is_wild, drawing, n_resamples, n_threads)
+        found = around(whole, whole + changes, drawing)
     if sign < 0:
         found = [one.negated() for one in found]
 
-    labels = ["intercept", *names]
+    labels = np.array(["intercept", *names], dtype=object)
+    is_lone = is_separating = np.zeros(len(labels), dtype=bool)
+    if basis is not None and draw != "residual":
+        is_lone = basis.resting_on_one_unit(drawing.groups)
+    if basis is not None and data.n_classes:
+        is_separating = separating(data, whole) & ~is_lone
+    withheld = list(bootstrap_notes.about_withheld(labels[is_lone], labels[is_separating]))
+    is_bare = np.tile(is_lone | is_separating, probes.n_outputs)
     if probes.n_outputs > 1:
-        labels = [f"{c} | {label}" for c in np.asarray(data.classes).tolist() for label in labels]
-    lines = [_line(*pair, method, level, is_sparse) for pair in zip(labels, found, strict=True)]
+        labels = np.array(
+            [f"{c} | {one}" for c in np.asarray(data.classes) for one in labels], object
+        )
+    lines = [
+        _line(*own, method, level, is_sparse) for own in zip(labels, found, is_bare, strict=True)
+    ]
     heading = f"coefficients of {name}"
     if data.n_classes == 2:
         heading += f" for class {np.asarray(data.classes).tolist()[sign > 0]}"
     notes = [
         *samples.notes,
         *bootstrap_notes.about_units(drawing),
-        *bootstrap_notes.about_coefficients(probes, lines, n_resamples, is_sparse),
+        *withheld,
+        *bootstrap_notes.about_coefficients(probes, lines, is_bare, n_resamples, is_sparse),
     ]
-    if data.n_classes and np.abs(whole[:, 1:] * matrix.std(axis=0)).max() > _SEPARATED:
-        notes.append(
-            Note(
-                "separated",
-                "Some columns all but separate the classes, so the size of their coefficients is "
-                "set by the penalty, and not by the data.",
-            )
-        )
     scheme = bootstrap_plan.scheme_words(drawing, n_resamples, samples)
     summary = BootstrapSummary(
         heading=heading,
         n_rows=samples.n_rows,
         scheme=scheme if draw == "pairs" else scheme.replace(" resample", f" {draw} resample", 1),
         n_resamples=int(n_resamples),
-        block_length=drawing.blocks.length if drawing.blocks else None,
+        block_length=drawing.blocks.longest if drawing.blocks else None,
         level=float(level),
         null=None if is_sparse else 0.0,
         statistics=lines,
@@ -146,9 +148,9 @@ def coefficients(
 
 
 def _line(
-    name: str, found: Replicates, method: str, level: float, is_sparse: bool
+    name: str, found: Replicates, is_bare: bool, method: str, level: float, is_sparse: bool
 ) -> StatisticSummary:
-    if len(found.defined) < max(2, len(found.values) / 2):
+    if is_bare or len(found.defined) < max(2, len(found.values) / 2):
         bare = Estimate(found.value, None, None, method)
         return StatisticSummary(name, bare, np.nan, np.nan, len(found.values) - len(found.defined))
     line = as_line(name, found, method, level, None if is_sparse else 0.0)

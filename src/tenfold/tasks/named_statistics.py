@@ -26,10 +26,14 @@ _WORDS = {"std": "standard deviation", "ratio": "ratio of means"}
 _LARGEST = 1e50
 
 
-def arrange(name: str, columns: list[Any], paired: bool | None) -> tuple[list[Any], bool]:
+def arrange(
+    name: str, columns: list[Any], paired: bool | None, missing: str
+) -> tuple[list[Any], bool]:
     """The columns, with a table taken apart, and whether they are paired."""
     if name not in (*_OF_ONE, *_OF_TWO, *METRICS):
         raise unknown("statistic", name, [*_OF_ONE, *_OF_TWO, *METRICS])
+    if missing == "keep":
+        raise InputError("Only a function can be given missing values; pass missing='drop'.")
     if len(columns) == 1 and len(columns[0].shape) == 2:
         table = columns[0]
         if hasattr(table, "iloc"):

@@ -22,7 +22,7 @@ _MOST_COLUMNS_IN_A_LIST = 3
 class Samples:
     """Independent samples lie end to end, and `groups` and `strata` have a code for each row.
 
-    If `is_timed`, the groups are time stamps, in order.
+    If `is_timed`, the groups are time stamps, in order. `sides` has each stratum's sample.
     """
 
     columns: Sequence[Any]
@@ -30,6 +30,7 @@ class Samples:
     n_rows: int
     groups: Ints | None
     strata: Ints | None
+    sides: Ints | None
     is_timed: bool
     notes: Sequence[Note]
 
@@ -93,13 +94,19 @@ def checked_samples(
             raise InputError("Give groups or time, not both; rows of one time are drawn together.")
         groups = in_time_order(Dataset(np.empty((n_rows, 0)), None, None), given["time"])[0].times
     if groups is not None and strata is not None and _spans(groups, strata):
-        unit = "time" if "time" in given else "group"
-        raise InputError(f"Rows of one {unit} are drawn together, so they must be in one stratum.")
+        if "time" not in given:
+            raise InputError(
+                "Rows of one group are drawn together, so they must be in one stratum."
+            )
+        groups = encode("time", strata * n_rows + groups)[1]
     # Groups with rows in several samples tie those together, and are drawn for all at once.
-    samples = np.repeat(np.arange(len(columns)), kept_sizes)
-    if not is_paired and (groups is None or not _spans(groups, samples)):
-        strata = samples if strata is None else encode("strata", samples * n_rows + strata)[1]
-    return Samples(columns, is_paired, n_rows, groups, strata, "time" in given, notes)
+    sides = None
+    if not is_paired:
+        samples = np.repeat(np.arange(len(columns)), kept_sizes)
+        if groups is None or not _spans(groups, samples):
+            keys, strata = encode("strata", samples * n_rows + (0 if strata is None else strata))
+            sides = keys // n_rows
+    return Samples(columns, is_paired, n_rows, groups, strata, sides, "time" in given, notes)
 
 
 def _is_column(value: Any) -> bool:
@@ -132,24 +139,18 @@ def _gaps(column: Any) -> Mask:
 
 def _for_rows(name: str, given: Any, sizes: Sequence[int], is_kept: Mask) -> Any:
     """Independent samples may each have their own, in a tuple."""
-    parts = as_columns(given) if name != "time" or len(sizes) > 1 else [given]
-    if any(isinstance(part, str) or not hasattr(part, "__len__") for part in parts):
+    if not _is_column(given):
         raise InputError(f"{name} must have a value for each row, but it is {given!r}.")
+    parts = as_columns(given)
     if (lengths := [count_rows(part) for part in parts]) not in (sizes, [sum(sizes)]):
         shown = (" and ".join(map(str, counts)) for counts in (sizes, lengths))
         raise InputError("The data has {} rows but {name} has {}.".format(*shown, name=name))
     if name != "time" and any(np.ndim(part) != 1 for part in parts):
         raise InputError(f"{name} must be one column.")
-    whole = (
-        parts[0]
-        if len(parts) == 1
-        else pd.concat(
-            [
-                pd.DataFrame(part).set_axis(range(np.ndim(part) == 1 or np.shape(part)[1]), axis=1)
-                for part in parts
-            ]
-        )
-    )
+    whole = parts[0]
+    if len(parts) > 1:
+        frames = [pd.DataFrame(part) for part in parts]
+        whole = pd.concat([frame.set_axis(range(frame.shape[1]), axis=1) for frame in frames])
     return whole if is_kept.all() else take_rows(whole, np.flatnonzero(is_kept))
 
 

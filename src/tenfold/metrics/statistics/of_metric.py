@@ -57,16 +57,16 @@ class OfMetric(Statistic):
         batch = self._batch
         pairs = batch.truth * batch.n_classes + batch.predicted
         _, firsts, cells = np.unique(pairs, return_index=True, return_inverse=True)
-        stand_ins = self._whole.part(firsts)
+        stand_ins, classes = self._whole.part(firsts), np.unique(batch.truth)
+        # Without one of two classes, a score would be no replicate of the sample's.
+        needed = classes if len(classes) == 2 else classes[:0]
 
         def values(counts: Array) -> Floats:
             totals = np.zeros((len(counts), len(firsts)), dtype=np.intp)
             _add_to_cells(counts, cells, totals)
             drawn = self._drawn(stand_ins, totals)
             scores = self._metric.score(drawn)
-            # With a class missing, a recall of 0 would be no replicate of the sample's.
-            needs_both = self._metric.target == "two classes"
-            return np.where(drawn.actual_totals.all(axis=1) | (not needs_both), scores, np.nan)
+            return np.where(drawn.actual_totals[:, needed].all(axis=1), scores, np.nan)
 
         return values
 

@@ -22,7 +22,9 @@ class Quantile(Statistic):
         return self._at(self._share, counts)
 
     def effects(self, counts: Array) -> Floats:
-        share, n_rows = self._share, float(counts[self.rows].sum())
+        share, n_rows = self._share, counts[self.rows].sum(dtype=np.float64)
+        if not n_rows:
+            return np.zeros(len(self._values))
         span = max(_SLOPE_SPAN * np.sqrt(share * (1 - share) / n_rows), 1 / n_rows)
         shares = max(share - span, 0), share, min(share + span, 1)
         low, middle, high = (self._at(one, counts[None])[0] for one in shares)
