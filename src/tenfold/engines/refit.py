@@ -1,7 +1,8 @@
 """The reference engine: clone, fit on the training rows, predict. It takes any estimator."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -27,13 +28,11 @@ class Job:
     model: Model
     data: Dataset
     request: Request
-    _needs_guard: bool = field(init=False, repr=False)
     guards_inner_splits: bool = False
 
-    def __post_init__(self) -> None:
-        # Settled here, so that neither a resample nor a worker searches the model again.
-        parts = list(guardable_parts(self.model.estimator)) if self.guards_inner_splits else []
-        object.__setattr__(self, "_needs_guard", bool(parts))
+    @cached_property
+    def _needs_guard(self) -> bool:
+        return self.guards_inner_splits and bool(list(guardable_parts(self.model.estimator)))
 
     def unfitted(self, train: Ints) -> Any:
         """A clone of the model, to be fitted on these rows."""

@@ -69,11 +69,17 @@ def mean_of_defined(values: Floats) -> float:
 
 
 def gather(
-    ledger: Ledger, name: str, design: Design, used: Mask, undefined: Mask | None
+    ledger: Ledger,
+    name: str,
+    design: Design,
+    used: Mask,
+    undefined: Mask | None,
+    is_brief: bool = False,
 ) -> Evidence:
     """From the `used` resamples, which were all fitted.
 
-    They are scored one by one, less the `undefined` ones; or, if that is None, all together.
+    They are scored one by one, less the `undefined` ones; or, if that is None, all together. If it
+    `is_brief`, it lacks what only shapes an interval.
     """
     scoring, metric = ledger.scoring, ledger.scoring.metric(name)
     batch, pool = ledger.pooled(used), undefined is None and name in scoring.reads
@@ -93,22 +99,22 @@ def gather(
     if metric is None or batch is None or not batch.total_weight[0]:
         return evidence
     with np.errstate(all="ignore"):
-        return _linearised(evidence, metric, batch, used[design.resamples], design)
+        found = metric.sign * len(batch.rows) * metric.form.effects(batch)
+        if not np.isfinite(found).all():
+            return evidence
+        effects = found
+        if len(found) < len(design.rows):
+            effects = np.full(len(design.rows), np.nan)
+            effects[used[design.resamples]] = found
+        evidence = replace(evidence, effects=effects)
+        return evidence if is_brief else _shaped(evidence, metric, batch, design)
 
 
-def _linearised(
-    evidence: Evidence, metric: Metric, batch: Batch, places: Mask, design: Design
-) -> Evidence:
-    """`places` are those of the batch's rows among the design's."""
-    found = metric.sign * len(batch.rows) * metric.form.effects(batch)
-    if not np.isfinite(found).all():
-        return evidence
-    effects = np.full(len(design.rows), np.nan)
-    effects[places] = found
+def _shaped(evidence: Evidence, metric: Metric, batch: Batch, design: Design) -> Evidence:
     if metric.is_share_of_variance and not evidence.is_pooled:
         evidence = replace(evidence, shortfall=metric.score(batch)[0] - evidence.value)
     if metric.bounds[1] != 1:
-        return replace(evidence, effects=effects)
+        return evidence
     # Uneven weights leave fewer rows that count.
     evenness = batch.weights.mean() ** 2 / np.square(batch.weights).mean()
     share = float(ndtri((1 + design.level) / 2) ** 2 / (design.n_rows_tested * evenness))
@@ -117,4 +123,4 @@ def _linearised(
         # Predictions that are all signal gain as much as they would lose if they were shuffled.
         gained = (evidence.value + evidence.shortfall) / -chance
         evidence = replace(evidence, noise_share=float(np.clip(1 - gained, 0, 1)))
-    return replace(evidence, effects=effects, reach=reach, chance=chance)
+    return replace(evidence, reach=reach, chance=chance)

@@ -127,7 +127,8 @@ class _Draws:
         copies = copies[~copies.all(axis=1)].astype(np.float64)
         values, moves = self._table(ranking)
         self.picks = rule.pick(values + copies @ moves.T / (copies @ shares)[:, None])
-        self._left_out = (copies == 0) / ((copies == 0) @ shares)[:, None]
+        self._left_out = (copies == 0).astype(np.float64)
+        self._left_out /= (self._left_out @ shares)[:, None]
         self._left_out *= self._allowance(ranking)
 
     def flattery(self, scored: Sequence[Scored]) -> float:

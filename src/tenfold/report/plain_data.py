@@ -17,7 +17,9 @@ from tenfold.core.summary import (
 from tenfold.core.text import value_words
 
 
-def as_plain_data(summary: Summary) -> dict[str, Any]:
+def as_plain_data(summary: Summary | BootstrapSummary) -> dict[str, Any]:
+    if isinstance(summary, BootstrapSummary):
+        return _bootstrap(summary)
     return {
         "task": summary.task,
         "n_rows": summary.n_rows,
@@ -47,7 +49,7 @@ def as_plain_data(summary: Summary) -> dict[str, Any]:
     }
 
 
-def bootstrap_as_plain_data(summary: BootstrapSummary) -> dict[str, Any]:
+def _bootstrap(summary: BootstrapSummary) -> dict[str, Any]:
     statistics = [
         {
             "name": line.name,

@@ -1,45 +1,22 @@
 """What `bootstrap` and `coefficients` return."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from tenfold.core.arrays import Floats
 from tenfold.core.errors import unknown
-from tenfold.core.summary import BootstrapSummary, Estimate, Note, StatisticSummary
+from tenfold.core.summary import BootstrapSummary, Estimate, StatisticSummary
 from tenfold.inference.replicates import Replicates
+from tenfold.tasks.reported import Reported
 
 
-class _Reported:
-    summary: BootstrapSummary
-
-    @property
-    def notes(self) -> Sequence[Note]:
-        """Coded findings that bear on the result."""
-        return self.summary.notes
-
-    @property
-    def scheme(self) -> str:
-        """How the rows were resampled, in words."""
-        return self.summary.scheme
-
+class _Reported(Reported[BootstrapSummary]):
     @property
     def block_length(self) -> int | None:
         return self.summary.block_length
-
-    def to_dict(self) -> dict[str, Any]:
-        """The result as plain data, which is what `--json` prints."""
-        from tenfold.report.plain_data import bootstrap_as_plain_data
-
-        return bootstrap_as_plain_data(self.summary)
-
-    def __repr__(self) -> str:
-        from tenfold.report.terminal import as_text
-
-        return as_text(self.summary)
 
 
 @dataclass(frozen=True, repr=False, eq=False, kw_only=True)

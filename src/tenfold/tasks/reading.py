@@ -46,16 +46,17 @@ class Reader:
         }
         return cls(method, design, baseline, metrics, pooled, undefined)
 
-    def scored(self, run: Run) -> dict[str, Scored]:
+    def scored(self, run: Run, is_brief: bool) -> dict[str, Scored]:
         """The shown metrics' values, without the cost of their intervals."""
         found = {}
         with run.logging_warnings():
             for name in self.shown:
-                evidence = self._gather(run, name, run.ledger.fitted)
+                evidence = self._gather(run, name, run.ledger.fitted, is_brief)
                 evidence = self.method.complete(evidence, run.ledger, name)
                 if not np.isnan(value := self.method.value(evidence, self.design)):
                     found[name] = Scored(value, evidence)
-        run.ledger.forget_batch()
+        if is_brief:
+            run.ledger.forget_batch()
         return found
 
     def read(self, run: Run, used: Mask) -> dict[str, tuple[Evidence, Estimate]]:
@@ -107,12 +108,12 @@ class Reader:
         calibration = {name: estimates[name] for name in CALIBRATION if name in estimates}
         return replace(line, calibration=calibration)
 
-    def _gather(self, run: Run, name: str, used: Mask) -> Evidence:
+    def _gather(self, run: Run, name: str, used: Mask, is_brief: bool = False) -> Evidence:
         if name in self.undefined:
-            return gather(run.ledger, name, self.design, used, self.undefined[name])
+            return gather(run.ledger, name, self.design, used, self.undefined[name], is_brief)
         metric = run.scoring.builtin.get(name)
         pool = name in self.shown or pooling.must_pool(name, metric, self.baseline, self.design)
-        return gather(run.ledger, name, self.design, used, None if pool else ~used)
+        return gather(run.ledger, name, self.design, used, None if pool else ~used, is_brief)
 
 
 def _without_luck(evidence: Evidence, run: Run, name: str) -> Evidence:

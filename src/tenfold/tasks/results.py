@@ -1,6 +1,6 @@
 """What the verbs return."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -8,40 +8,20 @@ import numpy as np
 import pandas as pd
 
 from tenfold.core.errors import FitError, InputError, unknown
-from tenfold.core.summary import ClassReport, Estimate, ModelSummary, Note, Search, Summary
+from tenfold.core.summary import ClassReport, Estimate, ModelSummary, Search, Summary
 from tenfold.inference.contest import Contest
 from tenfold.inference.ledger import MOST_CLASSES_CONFUSED
+from tenfold.tasks.reported import Reported
 
 
 @dataclass(frozen=True, repr=False, eq=False)
-class _Result:
+class _Result(Reported[Summary]):
     summary: Summary
-
-    @property
-    def notes(self) -> Sequence[Note]:
-        """Coded findings that bear on the scores."""
-        return self.summary.notes
-
-    @property
-    def scheme(self) -> str:
-        """How the rows were resampled, in words."""
-        return self.summary.scheme
 
     @property
     def method(self) -> str:
         """How the estimates were made, in a sentence that can go into a paper."""
         return self.summary.method
-
-    def to_dict(self) -> dict[str, Any]:
-        """The result as plain data, which is what `--json` prints."""
-        from tenfold.report.plain_data import as_plain_data
-
-        return as_plain_data(self.summary)
-
-    def __repr__(self) -> str:
-        from tenfold.report.terminal import as_text
-
-        return as_text(self.summary)
 
     def _metric(self, name: str | None) -> str:
         if name is not None and name not in self.summary.metrics:

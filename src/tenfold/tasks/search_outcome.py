@@ -22,7 +22,7 @@ from tenfold.tasks.run import Run, Team
 from tenfold.tasks.search_space import Candidate
 
 # For each candidate that may win, its score on each metric that it has one for.
-_Scores = Mapping[int, Mapping[str, Scored]]
+_Scores = dict[int, Mapping[str, Scored]]
 
 
 class Field(NamedTuple):
@@ -44,16 +44,18 @@ def conclude_search(
         raise InputError("No metric in scoring is better when higher, so none can pick a winner.")
     scores, errors = _score(reader, runs, metric)
     order = sorted(scores, key=lambda at: listed[at].flexibility)
-    ranking = [scores[at][metric] for at in order]
     spreads = {at: standard_error(scores[at][metric].evidence, design) for at in order}
     rule = Rule(np.array(list(spreads.values())) * (rule_name == "one-se"))
-    best = order[rule.pick(np.array([[one.value for one in ranking]]))[0]]
+    best = order[rule.pick(np.array([[scores[at][metric].value for at in order]]))[0]]
+    scores[best] = reader.scored(runs[best], is_brief=False)
     by_metric = {
         name: [scores[at][name] for at in order]
         for name in heading.metrics
         if scoring.is_better_higher(name) and all(name in own for own in scores.values())
     }
-    excess = flattery(ranking, by_metric, order.index(best), rule, design, reader.method.plan.seed)
+    excess = flattery(
+        by_metric[metric], by_metric, order.index(best), rule, design, reader.method.plan.seed
+    )
 
     winner, lines = runs[best], []
     for at, candidate in enumerate(listed):
@@ -89,12 +91,13 @@ def conclude_search(
 
 def _score(reader: Reader, runs: Mapping[int, Run], metric: str) -> tuple[_Scores, dict[int, str]]:
     """Also why each other candidate failed: on a resample where any succeeded, or in scoring."""
-    scores, errors = {}, {}
+    scores: _Scores = {}
+    errors = {}
     most = max(np.count_nonzero(run.ledger.fitted) for run in runs.values())
     for at, run in runs.items():
         if run.error is not None or np.count_nonzero(run.ledger.fitted) < most:
             errors[at] = run.errors.most_common(1)[0][0]
-        elif metric in (own := reader.scored(run)):
+        elif metric in (own := reader.scored(run, is_brief=True)):
             scores[at] = own
         else:
             cause = run.scoring.failures.get(metric, "it is undefined on these test rows")
