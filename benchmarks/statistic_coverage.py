@@ -13,8 +13,8 @@ import numpy as np
 from cells import run_cells
 from joblib import Parallel, delayed
 from markdown_table import print_table
+from scipy import special
 from scipy.signal import lfilter
-from scipy.special import expit, ndtr
 
 import tenfold
 
@@ -49,7 +49,7 @@ def scored(n_models, n_rows, rng):
     truth = (rng.permutation(n_rows) < rng.binomial(n_rows - 4, 0.3) + 2).astype(int)
     common = truth + rng.normal(size=n_rows) / np.sqrt(2)
     scores = common + rng.normal(size=(n_models, n_rows)) / np.sqrt(2)
-    return (truth, *scores), "roc_auc", {}, ndtr(1 / np.sqrt(2)) * (n_models == 1)
+    return (truth, *scores), "roc_auc", {}, special.ndtr(1 / np.sqrt(2)) * (n_models == 1)
 
 
 def two_samples(n_rows, rng):
@@ -75,7 +75,7 @@ def regression(errors, n_rows, rng):
     X = rng.normal(size=(n_rows, 3))
     signal, noise = X @ [1, 0.5, 0], rng.exponential(size=n_rows) - 1
     if errors == "logistic":
-        return X, rng.random(n_rows) < expit(signal)
+        return X, rng.random(n_rows) < special.expit(signal)
     return X, signal + noise * (np.abs(X[:, 0]) if errors == "unequal" else 1)
 
 

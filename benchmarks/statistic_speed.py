@@ -5,6 +5,7 @@
 It prints the tables of statistics in docs/benchmarks.md.
 """
 
+import os
 import subprocess
 import sys
 from functools import partial
@@ -63,6 +64,8 @@ def by_scipy(function, data, batch, count):
 
 
 def by_rapidstats(data, sampling, count):
+    # With the usual stack, its threads crash from about a thousand resamples.
+    os.environ.setdefault("RUST_MIN_STACK", str(2**30))
     engine = rapidstats.Bootstrap(count, method="standard", sampling_method=sampling, seed=0)
     low, _, high = engine.roc_auc(*data)
     return (high - low) / (2 * 1.959964)
