@@ -27,6 +27,7 @@ IN_BLOCKS = {
     "as rows": {},
 }
 BY_DRAW = {draw: {"draw": draw} for draw in ("pairs", "wild", "residual")}
+BY_DRAW["pairs, bca"] = {"method": "bca"}
 
 
 def skewed(statistic, n_rows, rng):

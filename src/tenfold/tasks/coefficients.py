@@ -90,12 +90,14 @@ def coefficients(
         samples, blocks, block_length, seed, lambda: error_series(data, whole)
     )
     is_by_rows = drawing.groups is None and not drawing.blocks
-    if method is None and is_by_rows and (is_sparse or draw != "pairs"):
+    # BCa mends a logistic fit's bias. For a linear one, it only adds the noise of estimating skew.
+    gains_by_bca = bool(data.n_classes) and not is_sparse
+    if method is None and is_by_rows and not gains_by_bca:
         method = "percentile"
     if (method := bootstrap_plan.choose_interval(method, drawing)) == "studentised":
         raise InputError("Coefficients have no studentised interval; use 'bca' or 'percentile'.")
     if draw == "pairs":
-        has_skew = method == "bca" or (method == "widened" and not (is_sparse or drawing.blocks))
+        has_skew = method == "bca" or (method == "widened" and gains_by_bca and not drawing.blocks)
         found = by_pairs(probes, whole, drawing, n_resamples, basis, has_skew)
     else:
         check_fixed(draw, estimator, drawing, method)
