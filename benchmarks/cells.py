@@ -47,5 +47,6 @@ def run_cells(description, cells, results_name, print_tables, reads_tables=True)
         with options.results.open("a") as results:
             print(json.dumps(record), file=results)
         print(json.dumps(record), file=sys.stderr, flush=True)
-    print_tables(records)
+    places = {name_of(cell): place for place, cell in enumerate(cells)}
+    print_tables(sorted(records, key=lambda record: places.get(record["cell"], -1)))
     sys.exit(any("disagreement" in record for record in records))

@@ -29,8 +29,8 @@ def _row(record):
     ours, theirs = record["ours"], record["theirs"]
     row = {
         "Tenfold": f"{digits(ours, 3)} s",
-        "Peer": f"{digits(theirs, 3)} s" + "*" * (record["timed"] < 10),
-        "Faster by": f"{digits(theirs / ours, 2)}x",
+        "Peer": f"{digits(theirs, 3)} s" + "†" * (record["timed"] < 10),
+        "Speed-up": f"{digits(theirs / ours, 2)}x",
     }
     if "tune" in record:
         row["Through `tune`"] = f"{digits(theirs / record['tune'], 2)}x"
