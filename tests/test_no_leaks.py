@@ -61,6 +61,7 @@ def test_leave_one_out_on_noise_gives_what_refit_gives(model, atol):
     ids=str,
 )
 @pytest.mark.parametrize("scale", [False, True])
+@pytest.mark.usefixtures("svm_answers_on_the_margin")
 def test_flipping_the_test_labels_changes_no_ranking(model, scale):
     rng = np.random.default_rng(1)
     X, y = rng.normal(size=(240, 4)), np.arange(240) % 2

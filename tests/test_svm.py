@@ -220,6 +220,7 @@ def test_results_depend_on_neither_threads_nor_the_size_of_buffers(monkeypatch):
 @pytest.mark.parametrize(
     "model", [SVC(), SVC(C=1e-5), SVC(kernel="linear", class_weight={0: 3})], ids=str
 )
+@pytest.mark.usefixtures("svm_answers_on_the_margin")
 def test_an_anchor_leaves_no_trace_of_the_test_labels(model):
     X, y = np.random.default_rng(1).normal(size=(240, 4)), np.arange(240) % 2
     for resample in list(resamples(KFold(12), Dataset(X, y, None)))[:4]:

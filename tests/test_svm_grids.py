@@ -47,6 +47,7 @@ def assert_grid_agrees(*case, at_least, atol=1e-4):
 
 @pytest.mark.parametrize("is_large", [False, True])
 @pytest.mark.parametrize(("seed", "quirk"), list(enumerate(QUIRKS)))
+@pytest.mark.usefixtures("svm_answers_on_the_margin")
 def test_a_mixed_grid_agrees(seed, quirk, is_large, request):
     if is_large:
         request.getfixturevalue("all_large")
@@ -123,6 +124,7 @@ def test_twins_have_equal_values_and_equal_labels():
 
 
 @pytest.mark.parametrize("levels", [2, 7])
+@pytest.mark.usefixtures("svm_answers_on_the_margin")
 def test_masses_of_twins_agree_as_configured(levels, all_large):  # noqa: F811
     rng = np.random.default_rng(levels)
     X = rng.integers(levels, size=(700, 3)).astype(float)
