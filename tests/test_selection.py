@@ -6,10 +6,18 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
-from agreement import QUIRKS, awkward_table, grid_and_refit, grid_jobs, leave_out, mixed_resamples
+from agreement import (
+    QUIRKS,
+    awkward_table,
+    grid_and_refit,
+    grid_jobs,
+    leave_out,
+    logistic,
+    mixed_resamples,
+)
 from sklearn.compose import ColumnTransformer
 from sklearn.feature_selection import SelectKBest, SelectPercentile, f_regression
-from sklearn.linear_model import Lasso, LogisticRegression, Ridge
+from sklearn.linear_model import Lasso, Ridge
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import (
@@ -101,7 +109,7 @@ def test_a_level_that_training_lacks_is_not_ranked(numbers):
 @pytest.mark.parametrize(
     ("final", "response"),
     [
-        (LogisticRegression(tol=1e-9, max_iter=5000), "decision_function"),
+        (logistic(0.03, tol=1e-9, max_iter=5000), "decision_function"),
         (TREE, "predict_proba"),
         (KNeighborsClassifier(3), "predict_proba"),
         (SVC(C=3, tol=1e-7), "decision_function"),
