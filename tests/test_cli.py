@@ -323,3 +323,9 @@ def test_a_bad_bootstrap_is_one_sentence(tenfold, table, arguments, message):
     code, output, error = tenfold("bootstrap", table, *arguments)
     assert (code, output, error.count("\n")) == (2, "", 1)
     assert message in error
+
+
+def test_bootstrap_of_a_header_alone_says_so(tenfold, tmp_path):
+    (path := tmp_path / "bare.csv").write_text("a,b\n")
+    code, _, error = tenfold("bootstrap", path, "--column", "a")
+    assert (code, "no rows under its header" in error) == (2, True)

@@ -96,6 +96,8 @@ def load_columns(
         source, replace(reading, categorical=[*reading.categorical, by or ""])
     )
     frame, notes = without_footer(frame)
+    if frame.empty:
+        raise InputError(f"{source} has no rows under its header.")
     found = [_find(name, frame) for name in _split(names, frame)]
     columns = [_column(frame, name, decimal, reading) for name in found]
     # True and predicted labels must be spelled alike.
