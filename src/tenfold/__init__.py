@@ -13,7 +13,8 @@ if TYPE_CHECKING:
     from tenfold.tasks.coefficients import coefficients
     from tenfold.tasks.dropin_search import GridSearchCV
     from tenfold.tasks.dropins import cross_val_predict, cross_val_score, cross_validate
-    from tenfold.tasks.results import Comparison, Evaluation, Tuning
+    from tenfold.tasks.results import Comparison, Evaluation
+    from tenfold.tasks.search_results import Tuning
     from tenfold.tasks.tune import tune
     from tenfold.tasks.verbs import compare, evaluate
 
@@ -55,7 +56,7 @@ _HOMES = {
     "GridSearchCV": "tasks.dropin_search",
     "InputError": "core.errors",
     "Note": "core.summary",
-    "Tuning": "tasks.results",
+    "Tuning": "tasks.search_results",
     "bootstrap": "tasks.bootstrap",
     "coefficients": "tasks.coefficients",
     "compare": "tasks.verbs",

@@ -6,11 +6,11 @@ from contextlib import contextmanager
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TaskID, TextColumn
 
-from tenfold.tasks import run
+from tenfold.tasks import feeding
 
 
 @contextmanager
-def progress_bars() -> Iterator[run.Progress]:
+def progress_bars() -> Iterator[feeding.Progress]:
     """On a terminal the bars vanish at the end. Elsewhere their last state is written once."""
     console = Console(stderr=True)
     columns = TextColumn("{task.description}", markup=False), BarColumn(), MofNCompleteColumn()

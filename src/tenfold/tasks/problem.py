@@ -14,8 +14,9 @@ from tenfold.inference.choose import check_method, choose_method, scheme_for
 from tenfold.resampling.plan import Plan
 from tenfold.resampling.schemes import Scheme, as_scheme
 from tenfold.tasks import candidates, criteria, inputs
+from tenfold.tasks.feeding import Progress, Setup, feed
 from tenfold.tasks.reading import Reader
-from tenfold.tasks.run import Progress, Setup, Team, feed
+from tenfold.tasks.run import Team
 from tenfold.tasks.times import in_time_order
 
 

@@ -17,8 +17,8 @@ from tenfold.models.columns import plain_name
 from tenfold.tasks import search_notes, wording
 from tenfold.tasks.conclude import conclude
 from tenfold.tasks.reading import Reader
-from tenfold.tasks.results import Tuning
 from tenfold.tasks.run import Run, Team
+from tenfold.tasks.search_results import Tuning
 from tenfold.tasks.search_space import Candidate
 
 # For each candidate that may win, its score on each metric that it has one for.

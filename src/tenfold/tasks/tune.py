@@ -7,8 +7,8 @@ from sklearn.feature_selection import SelectorMixin
 from tenfold.core.errors import InputError, unknown
 from tenfold.tasks import candidates
 from tenfold.tasks.problem import Options, Problem
-from tenfold.tasks.results import Tuning
 from tenfold.tasks.search_outcome import Field, conclude_search
+from tenfold.tasks.search_results import Tuning
 from tenfold.tasks.search_space import list_candidates
 from tenfold.tasks.verbs import compare
 

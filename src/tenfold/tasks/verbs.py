@@ -8,9 +8,9 @@ from tenfold.core.errors import FitError
 from tenfold.models.named import named_model
 from tenfold.tasks import candidates
 from tenfold.tasks.conclude import conclude
+from tenfold.tasks.feeding import Progress
 from tenfold.tasks.problem import Options, Problem
 from tenfold.tasks.results import Comparison, Evaluation
-from tenfold.tasks.run import Progress
 
 _OPTIONS = {field.name for field in fields(Options)}
 
