@@ -105,6 +105,16 @@ def _compared(batch, fast, reference, may_decline):
             yield resample, ours.test.responses, theirs.test.responses
 
 
+def assert_close_scores(ours, theirs, atol):
+    """Labels must be equal too, wherever the likeliest class leads by more than `atol`."""
+    for response in ["predict_proba", "decision_function"]:
+        assert ours[response].dtype == theirs[response].dtype
+        np.testing.assert_allclose(ours[response], theirs[response], rtol=0, atol=atol)
+    top_two = np.sort(theirs["predict_proba"], axis=1)[:, -2:]
+    clear = top_two[:, 1] - top_two[:, 0] > atol
+    np.testing.assert_array_equal(ours["predict"][clear], theirs["predict"][clear])
+
+
 def weight_params(estimator, weights):
     """Weights for a bare estimator, or for every step of a pipeline."""
     if weights is None:

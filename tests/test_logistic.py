@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from agreement import (
     QUIRKS,
+    assert_close_scores,
     awkward_table,
     fast_and_refit,
     fast_fits,
@@ -87,12 +88,7 @@ def test_stops_where_scikit_learn_stops(seed, quirk):
     batch = mixed_resamples(X, y, seed)
     params = weight_params(model, weights)
     for _, ours, theirs in fast_and_refit(model, X, y, RESPONSES, batch, params):
-        for response in RESPONSES[1:]:
-            assert ours[response].dtype == theirs[response].dtype
-            np.testing.assert_allclose(ours[response], theirs[response], rtol=0, atol=atol)
-        top_two = np.sort(theirs["predict_proba"], axis=1)[:, -2:]
-        clear = top_two[:, 1] - top_two[:, 0] > atol
-        np.testing.assert_array_equal(ours["predict"][clear], theirs["predict"][clear])
+        assert_close_scores(ours, theirs, atol)
 
 
 @pytest.mark.parametrize("scale", [1e-3, 30.0, 1e3])

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from agreement import (
     QUIRKS,
+    assert_close_scores,
     awkward_table,
     grid_and_refit,
     grid_jobs,
@@ -57,12 +58,7 @@ def wide_table(seed, n_classes):
 
 def assert_agrees(model, grid, X, y, batch, params=None, atol=1e-5):
     for _, _, ours, theirs in grid_and_refit(model, grid, X, y, RESPONSES, batch, params):
-        for response in RESPONSES[1:]:
-            assert ours[response].dtype == theirs[response].dtype
-            np.testing.assert_allclose(ours[response], theirs[response], rtol=0, atol=atol)
-        top_two = np.sort(theirs["predict_proba"], axis=1)[:, -2:]
-        clear = top_two[:, 1] - top_two[:, 0] > atol
-        np.testing.assert_array_equal(ours["predict"][clear], theirs["predict"][clear])
+        assert_close_scores(ours, theirs, atol)
 
 
 def assert_same_fits(fits, others):

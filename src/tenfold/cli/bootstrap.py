@@ -7,6 +7,7 @@ from typing import Any
 import pandas as pd
 
 from tenfold.cli.output import print_summary
+from tenfold.cli.reading import reading_of
 from tenfold.core.errors import InputError, listing
 from tenfold.core.summary import BootstrapSummary, Note
 from tenfold.tables.load import Reading, load_columns, load_table
@@ -29,18 +30,7 @@ def run(options: Mapping[str, Any]) -> None:
     shared |= {"random_state": options["seed"], "n_jobs": options["jobs"], "missing": "drop"}
     if options["resamples"] is not None:
         shared["n_resamples"] = options["resamples"]
-    reading = Reading(
-        target=options["target"],
-        groups=options["groups"],
-        strata=options["strata"],
-        time=options["time"] or (),
-        features=options["features"] or (),
-        drop=options["drop"] or (),
-        categorical=options["categorical"] or (),
-        missing=options["na"] or (),
-        decimal=options["decimal"],
-    )
-    summary = (_statistic if is_statistic else _model)(options, reading, shared)
+    summary = (_statistic if is_statistic else _model)(options, reading_of(options), shared)
     print_summary(summary, options["json"])
 
 

@@ -7,13 +7,14 @@ from typing import Any
 from tenfold.cli.grid_text import parse_grid, parse_sizes
 from tenfold.cli.output import print_summary
 from tenfold.cli.progress import progress_bars
+from tenfold.cli.reading import reading_of
 from tenfold.core.errors import FitError, InputError, unknown
 from tenfold.core.summary import Note
 from tenfold.inference.choose import scheme_for
 from tenfold.models.named import DEFAULTS, NAMED, named_model
 from tenfold.models.transforms import check_transform
 from tenfold.resampling.schemes import Scheme
-from tenfold.tables.load import LoadedTable, Reading, load_table
+from tenfold.tables.load import LoadedTable, load_table
 from tenfold.tasks.candidates import task_of_models
 from tenfold.tasks.inputs import infer_task
 from tenfold.tasks.tune import tune
@@ -35,7 +36,7 @@ def run(verb: str, options: Mapping[str, Any]) -> None:
     if options["task"] not in (None, *NAMED):
         raise unknown("task", options["task"], NAMED)
     search = _search(options, transforms) if verb == "tune" else None
-    table = load_table(options["table"], _reading(options))
+    table = load_table(options["table"], reading_of(options))
 
     task = options["task"] or task_of_models(names) or infer_task(table.y)
     notes = list(table.notes)
@@ -80,20 +81,6 @@ def _search(options: Mapping[str, Any], transforms: list[str]) -> dict[str, Any]
 def _listed(given: Sequence[str] | None) -> list[str]:
     names = (name.strip().lower() for text in given or () for name in text.split(","))
     return list(dict.fromkeys(filter(None, names)))
-
-
-def _reading(options: Mapping[str, Any]) -> Reading:
-    return Reading(
-        target=options["target"],
-        groups=options["groups"],
-        time=options["time"] or (),
-        weights=options["sample_weight"],
-        features=options["features"] or (),
-        drop=options["drop"] or (),
-        categorical=options["categorical"] or (),
-        missing=options["na"] or (),
-        decimal=options["decimal"],
-    )
 
 
 def _scheme(options: Mapping[str, Any]) -> Scheme:

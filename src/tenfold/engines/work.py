@@ -52,3 +52,11 @@ def attempt(
         return function(*args, **kwargs)
     except Declined as reason:
         return reason.with_traceback(None)
+
+
+def only_answer(answers: Sequence[Result | Declined]) -> Result:
+    """The answer for a single setting. A refusal is raised."""
+    (answer,) = answers
+    if isinstance(answer, Declined):
+        raise answer
+    return answer

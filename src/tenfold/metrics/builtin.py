@@ -52,6 +52,9 @@ class Metric:
         """Divided by a test set's own variance, it runs low by about one over the set's rows."""
         return self.target == "numbers" and self.sign > 0
 
+    def bounds_for(self, n_classes: int) -> tuple[float, float]:
+        return (self.two_class_bounds if n_classes == 2 else None) or self.bounds
+
     def score(self, batch: Batch) -> Floats:
         """A score for each resample; NaN where it is undefined."""
         with np.errstate(all="ignore"):

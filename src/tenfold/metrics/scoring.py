@@ -68,8 +68,7 @@ class Scoring:
         """The range of a named metric, also where it is left to scikit-learn."""
         if name not in self._named:
             return -np.inf, np.inf
-        metric = METRICS[self._named[name]]
-        return (metric.two_class_bounds if self.data.n_classes == 2 else None) or metric.bounds
+        return METRICS[self._named[name]].bounds_for(self.data.n_classes)
 
     def only(self, name: str, data: Dataset) -> "Scoring":
         """One scorer that reads predictions, on these rows with other weights."""

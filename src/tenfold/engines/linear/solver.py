@@ -19,6 +19,7 @@ from tenfold.engines.linear.tall import Normal, Tall
 from tenfold.engines.linear.wide import ByColumn, Sample, Wide
 from tenfold.engines.solver import Responses, Solver
 from tenfold.engines.table import Declined, Fold, LeftOut, Table
+from tenfold.engines.work import only_answer
 
 _NUMBERS_STACKED = 250_000
 # In float32, scikit-learn loses digits in centring a column, or a target, that is far from zero.
@@ -95,10 +96,7 @@ class LinearSolver(Solver):
         return False
 
     def solve(self, fold: Fold) -> Responses:
-        (answer,) = self.solve_each(fold, self.own_penalties)
-        if isinstance(answer, Declined):
-            raise answer
-        return answer
+        return only_answer(self.solve_each(fold, self.own_penalties))
 
     def solve_left_out(self, left_out: LeftOut) -> tuple[Responses, Mask]:
         return self.solve_each_left_out(left_out, self.own_penalties)[0]

@@ -7,7 +7,7 @@ resample's own scaling.
 import math
 from collections.abc import Mapping, Sequence
 from functools import cached_property
-from typing import ClassVar, TypeVar
+from typing import ClassVar
 
 import numpy as np
 
@@ -31,14 +31,13 @@ from tenfold.engines.neighbors.rounding import Zones, brute_zones, scaler_zone
 from tenfold.engines.neighbors.vote import ANSWERED, SHORT
 from tenfold.engines.solver import Responses, Solver
 from tenfold.engines.table import Columns, Declined, Fold, LeftOut
+from tenfold.engines.work import only_answer
 
 # Lists cost about as much as searching for every row this many times.
 _SEARCHES_PER_ROW_WORTH_LISTS = 2
 _MOST_LISTED = 24_000_000
 _PLACES_AT_ONCE = 2_000_000
 _NO_ZONES = Zones(NO_NUMBERS, NO_NUMBERS)
-
-Answer = TypeVar("Answer")
 
 
 class NeighborsSolver(Solver):
@@ -100,10 +99,10 @@ class NeighborsSolver(Solver):
             self._lists = Lists(matrix, self._finder, length, steps, self.n_threads)
 
     def solve(self, fold: Fold) -> Responses:
-        return _only(self.solve_each(fold, (self._setting,)))
+        return only_answer(self.solve_each(fold, (self._setting,)))
 
     def solve_left_out(self, left_out: LeftOut) -> tuple[Responses, Mask]:
-        return _only(self.solve_each_left_out(left_out, (self._setting,)))
+        return only_answer(self.solve_each_left_out(left_out, (self._setting,)))
 
     def solve_each(
         self, fold: Fold, settings: tuple[Setting, ...]
@@ -194,9 +193,3 @@ class NeighborsSolver(Solver):
 
 class NeighborsRegressionSolver(NeighborsSolver):
     responses = frozenset({"predict"})
-
-
-def _only(answers: Sequence[Answer | Declined]) -> Answer:
-    if isinstance(answer := answers[0], Declined):
-        raise answer
-    return answer

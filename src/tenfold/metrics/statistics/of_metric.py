@@ -22,7 +22,7 @@ class OfMetric(Statistic):
         super().__init__(0, len(whole.rows))
         self._metric, self._data, self._whole, self._positive = metric, data, whole, positive
         self._batch = Batch([whole], data, positive)
-        self.bounds = (metric.two_class_bounds if data.n_classes == 2 else None) or metric.bounds
+        self.bounds = metric.bounds_for(data.n_classes)
         self._values = self._choose()
 
     def values(self, counts: Array) -> Floats:
