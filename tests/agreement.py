@@ -134,5 +134,12 @@ def logistic(C, **settings):
     return LogisticRegression(**penalty, **settings)
 
 
+def spy_on(monkeypatch, owner, name):
+    """The arguments of each call."""
+    calls, real = [], getattr(owner, name)
+    monkeypatch.setattr(owner, name, lambda *given: calls.append(given) or real(*given))
+    return calls
+
+
 def pick(rng, *choices):
     return choices[rng.integers(len(choices))]

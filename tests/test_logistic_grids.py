@@ -10,6 +10,7 @@ from agreement import (
     logistic,
     mixed_resamples,
     pick,
+    spy_on,
 )
 from sklearn.feature_selection import SelectKBest
 from sklearn.linear_model import LogisticRegression
@@ -30,13 +31,6 @@ HAS_ALPHA = hasattr(LogisticRegression(), "alpha")
 def one_thread():
     with threadpool_limits(1):
         yield
-
-
-def spy_on(monkeypatch, owner, name):
-    """The arguments of each call."""
-    calls, real = [], getattr(owner, name)
-    monkeypatch.setattr(owner, name, lambda *given: calls.append(given) or real(*given))
-    return calls
 
 
 def over_c(*values):

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
-from agreement import QUIRKS, awkward_table, grid_jobs, mixed_resamples, pick
+from agreement import QUIRKS, awkward_table, grid_jobs, mixed_resamples, pick, spy_on
 from sklearn.base import clone
 from sklearn.compose import ColumnTransformer
 from sklearn.feature_selection import SelectKBest, SelectPercentile
@@ -48,12 +48,6 @@ def assert_power_agrees(step, X, resample):
     assert (np.abs(remade(step, X, resample) - theirs) <= 2e-6 * beyond + 1e-14).all()
 
 
-def counted(monkeypatch, owner, name):
-    calls, original = [], getattr(owner, name)
-    monkeypatch.setattr(owner, name, lambda *args: calls.append(args) or original(*args))
-    return calls
-
-
 def assert_search_agrees(model, grid, X, y, batch):
     _, jobs = grid_jobs(model, grid, X, y, ["decision_function"])
     jobs = [replace(job, request=replace(job.request, kept_features=True)) for job in jobs]
@@ -87,7 +81,7 @@ def test_quantiles_agree_to_rounding(quirk, output):
 
 @pytest.mark.parametrize("standardize", [True, False])
 def test_ordinary_powers_need_no_help(standardize, monkeypatch):
-    rng, helped = np.random.default_rng(0), counted(monkeypatch, power, "_by_scipy")
+    rng, helped = np.random.default_rng(0), spy_on(monkeypatch, power, "_by_scipy")
     normal, skewed = rng.normal(size=90), rng.lognormal(size=90)
     X = np.column_stack([normal, skewed, -skewed, skewed - 1, normal.round(), 0 * normal + 0.7])
     for resample in mixed_resamples(X, normal > 0, 0)[2::2]:
@@ -97,7 +91,7 @@ def test_ordinary_powers_need_no_help(standardize, monkeypatch):
 
 @pytest.mark.parametrize("standardize", [True, False])
 def test_powers_that_rest_on_rounding_or_on_bounds_are_scipys(standardize, monkeypatch):
-    rng, helped = np.random.default_rng(1), counted(monkeypatch, power, "_by_scipy")
+    rng, helped = np.random.default_rng(1), spy_on(monkeypatch, power, "_by_scipy")
     columns = [
         np.arange(150) == 70,
         rng.random(150) < 0.4,
@@ -171,7 +165,7 @@ def test_scikit_learn_ranks_what_rounding_settles(step, monkeypatch):
     X, y = awkward_table(5, "plain", n_rows=60)
     X = np.column_stack([X[:, 0], X[:, 0], np.arange(60) == 59])
     model = make_pipeline(step, SelectPercentile(), RidgeClassifier())
-    batch, settled = mixed_resamples(X, y, 5)[-2:], counted(monkeypatch, Ranker, "settle")
+    batch, settled = mixed_resamples(X, y, 5)[-2:], spy_on(monkeypatch, Ranker, "settle")
     with warnings.catch_warnings():
         warnings.simplefilter("error")
         assert_search_agrees(model, {"selectpercentile__percentile": [34, 67]}, X, y, batch)
@@ -185,8 +179,8 @@ def test_a_close_call_sends_only_its_own_columns_to_scipy(monkeypatch):
     X[:, 1] = X[:, 0] + 1e-7 * X[:, 1]
     model = Pipeline([("a", PowerTransformer()), ("b", SelectKBest()), ("c", RidgeClassifier())])
     helped, settled = (
-        counted(monkeypatch, power, "_by_scipy"),
-        counted(monkeypatch, Ranker, "settle"),
+        spy_on(monkeypatch, power, "_by_scipy"),
+        spy_on(monkeypatch, Ranker, "settle"),
     )
     assert_search_agrees(model, {"b__k": [1]}, X, y, [Resample(60, np.arange(6))])
     assert (len(helped), len(settled)) == (2, 0)
@@ -197,7 +191,7 @@ def test_candidates_share_scikit_learns_transform_of_a_declined_resample(monkeyp
     X[:, 0] = 1 + np.arange(40) % 2 * 2.0**-52
     model = make_pipeline(PowerTransformer(), RidgeClassifier())
     _, jobs = grid_jobs(model, {"ridgeclassifier__alpha": [1, 2]}, X, y, ["predict"])
-    batch, heads = mixed_resamples(X, y, 7)[:3], counted(monkeypatch, type(jobs[0]), "fit_head")
+    batch, heads = mixed_resamples(X, y, 7)[:3], spy_on(monkeypatch, type(jobs[0]), "fit_head")
     fits = np.ravel(fast_engine(jobs, 1).run(batch))
     assert [(fit.engine, fit.why_refit) for fit in fits] == [("ridge", None)] * 6
     assert len(heads) == 3

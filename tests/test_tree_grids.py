@@ -8,6 +8,7 @@ from agreement import (
     leave_out,
     mixed_resamples,
     pick,
+    spy_on,
 )
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.feature_selection import SelectKBest
@@ -36,12 +37,6 @@ def assert_identical(model, grid, X, y, batch, fit_params=None):
             np.testing.assert_array_equal(ours[response], theirs[response])
 
 
-def spy(monkeypatch, owner, name):
-    calls, function = [], getattr(owner, name)
-    monkeypatch.setattr(owner, name, lambda *call: calls.append(call) or function(*call))
-    return calls
-
-
 @pytest.mark.parametrize("quirk", QUIRKS)
 def test_trees_of_any_settings_share_one_ranking(quirk, monkeypatch):
     rng = np.random.default_rng(QUIRKS.index(quirk))
@@ -53,7 +48,7 @@ def test_trees_of_any_settings_share_one_ranking(quirk, monkeypatch):
     ]
     weights = pick(rng, None, {"model__sample_weight": rng.integers(1, 4, size=len(y))})
     model = pipeline(TREE, pick(rng, None, MinMaxScaler()))
-    rankings = spy(monkeypatch, ground, "rank_table")
+    rankings = spy_on(monkeypatch, ground, "rank_table")
     assert_identical(model, grid, X, y, mixed_resamples(X, y, 0)[::4], weights)
     assert len(rankings) == 1
 
@@ -73,7 +68,7 @@ def test_forests_share_their_first_trees(is_weighted, monkeypatch):
         {"n_estimators": [2, 2], "max_features": [1], "random_state": [1]},
     ]
     weights = {"sample_weight": np.linspace(0.5, 2, len(y))} if is_weighted else None
-    grown = spy(monkeypatch, trees, "grow")
+    grown = spy_on(monkeypatch, trees, "grow")
     assert_identical(FOREST, grid, X, y, mixed_resamples(X, y, 0)[2:4], weights)
     assert sum(call[-1].n_trees for call in grown) == 2 * (4 + 4 + 2)
 
@@ -93,7 +88,7 @@ def test_forests_do_not_depend_on_which_others_are_asked_for_or_declined():
 def test_unseeded_forests_grow_trees_of_their_own(monkeypatch):
     X, y = awkward_table(0, "plain")
     _, jobs = grid_jobs(RandomForestClassifier(), {"n_estimators": [2, 3]}, X, y, RESPONSES)
-    grown = spy(monkeypatch, trees, "grow")
+    grown = spy_on(monkeypatch, trees, "grow")
     fast_engine(jobs, 1).run(mixed_resamples(X, y, 0)[:1])
     assert sorted(call[-1].n_trees for call in grown) == [2, 3]
 
@@ -114,7 +109,7 @@ def test_trees_on_selected_columns_share_one_ranking(final, quirk, scaler, other
     X = np.column_stack([rng.normal(size=(70, 40)), X, levels]).astype(X.dtype)
     grid = [{"select__k": [1, 6, "all"]}, {"select__k": [6, 30], **other}]
     monkeypatch.delattr(SelectingWork, "_start")
-    rankings = spy(monkeypatch, ground, "rank_table")
+    rankings = spy_on(monkeypatch, ground, "rank_table")
     assert_identical(pipeline(final, scaler, True), grid, X, y, mixed_resamples(X, y, 0)[::4])
     assert len(rankings) == 1
 
@@ -123,13 +118,13 @@ def test_trees_on_selected_columns_share_one_ranking(final, quirk, scaler, other
 def test_leave_one_out_follows_paths_on_selected_columns(scaler, monkeypatch):
     X, y = awkward_table(5, "plain", n_rows=150)
     X = np.column_stack([np.random.default_rng(0).normal(size=(150, 6)), X])
-    grown, batch = spy(monkeypatch, TreeSolver, "solve"), leave_out(range(0, 150, 10), 150)
+    grown, batch = spy_on(monkeypatch, TreeSolver, "solve"), leave_out(range(0, 150, 10), 150)
     assert_identical(pipeline(TREE, scaler, True), {"select__k": [2, 5]}, X, y, batch)
     assert len(grown) < len(batch)
 
 
 def test_a_few_columns_of_very_many_are_ranked_alone(monkeypatch):
     X, y = np.random.default_rng(0).normal(size=(100, 4000)), np.arange(100) % 2
-    rankings = spy(monkeypatch, ground, "rank_table")
+    rankings = spy_on(monkeypatch, ground, "rank_table")
     assert_identical(pipeline(TREE, selects=True), {}, X, y, mixed_resamples(X, y, 0)[:2])
     assert [call[0].matrix.shape[1] for call in rankings] == [10, 10]
