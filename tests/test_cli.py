@@ -8,21 +8,16 @@ import pandas as pd
 import pytest
 
 from tenfold import bootstrap, coefficients
-from tenfold.cli.app import main
 from tenfold.cli.grid_text import parse_grid
 
 ADULT = Path(__file__).parents[2] / "shared" / "data" / "adult.csv.gz"
 
 
-@pytest.fixture
-def tenfold(monkeypatch, capsys):
-    def run(*arguments):
-        monkeypatch.setattr(sys, "argv", ["tenfold", *map(str, arguments)])
-        with pytest.raises(SystemExit) as caught:
-            main()
-        return caught.value.code, *capsys.readouterr()
-
-    return run
+def refusal(outcome):
+    """Standard error from the message on. Before it may stand how the table was read."""
+    code, output, error = outcome
+    assert "Traceback" not in error
+    return code, output, error[error.index("Error: ") :]
 
 
 @pytest.fixture
@@ -149,7 +144,7 @@ def test_names_from_the_file_stay_text(tenfold, table):
     ],
 )
 def test_bad_input_gets_one_sentence(tenfold, table, options, message):
-    assert tenfold("evaluate", table, *options.split()) == (2, "", f"Error: {message}\n")
+    assert refusal(tenfold("evaluate", table, *options.split())) == (2, "", f"Error: {message}\n")
 
 
 def test_a_missing_file_gives_no_traceback_in_a_real_process():
@@ -267,7 +262,7 @@ def test_a_grid_is_read_as_it_is_typed(text, values):
     ],
 )
 def test_a_bad_search_is_one_sentence(tenfold, arguments, message):
-    code, output, error = tenfold(arguments[0], "iris", *arguments[1:])
+    code, output, error = refusal(tenfold(arguments[0], "iris", *arguments[1:]))
     assert (code, output, error.count("\n")) == (2, "", 1)
     assert message in error
 
@@ -320,7 +315,7 @@ def test_bootstrap_reads_samples_of_unequal_length_and_labels_in_any_case(tenfol
     ],
 )
 def test_a_bad_bootstrap_is_one_sentence(tenfold, table, arguments, message):
-    code, output, error = tenfold("bootstrap", table, *arguments)
+    code, output, error = refusal(tenfold("bootstrap", table, *arguments))
     assert (code, output, error.count("\n")) == (2, "", 1)
     assert message in error
 

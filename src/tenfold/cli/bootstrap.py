@@ -18,7 +18,7 @@ _OF_A_STATISTIC = ("statistic", "by", "independent", "q", "null")
 _OF_A_MODEL = ("target", "model", "draw", "features", "drop")
 
 
-def run(options: Mapping[str, Any]) -> None:
+def run(verb: str, options: Mapping[str, Any]) -> None:
     is_statistic = bool(options["column"])
     if not (is_statistic or any(options[name] for name in _OF_A_MODEL)):
         raise InputError("Name the data with --column, or a model's target with --target.")

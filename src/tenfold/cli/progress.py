@@ -1,12 +1,20 @@
 """A progress bar for each model, on standard error."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from typing import Any
 
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TaskID, TextColumn
 
 from tenfold.tasks import feeding
+
+
+@contextmanager
+def running(options: Mapping[str, Any]) -> Iterator[dict[str, Any]]:
+    """A verb's arguments on how to run, good while the block lasts."""
+    with progress_bars() as progress:
+        yield {"random_state": options["seed"], "n_jobs": options["jobs"], "progress": progress}
 
 
 @contextmanager

@@ -3,16 +3,18 @@
 from collections.abc import Mapping
 from typing import Any
 
-from tenfold.tables.load import Reading
+from rich.console import Console
+
+from tenfold.tables.load import LoadedTable, Reading
 
 
 def reading_of(options: Mapping[str, Any]) -> Reading:
-    """Only `bootstrap` has strata, and only the other verbs have weights."""
+    """Not every verb has groups, strata, time or weights."""
     return Reading(
         target=options["target"],
-        groups=options["groups"],
+        groups=options.get("groups"),
         strata=options.get("strata"),
-        time=options["time"] or (),
+        time=options.get("time") or (),
         weights=options.get("sample_weight"),
         features=options["features"] or (),
         drop=options["drop"] or (),
@@ -20,3 +22,9 @@ def reading_of(options: Mapping[str, Any]) -> Reading:
         missing=options["na"] or (),
         decimal=options["decimal"],
     )
+
+
+def describe(table: LoadedTable, task: str | None) -> None:
+    """Say on standard error how the table was read."""
+    words = f"Read {len(table.X):,} rows" + (f" for {task}." if task else ".")
+    Console(stderr=True).print(words)

@@ -145,6 +145,7 @@ class BootstrapSummary:
     statistics: Sequence[StatisticSummary]
     notes: Sequence[Note]
     engine: str
+    is_partial: bool = False
 
 
 @dataclass(frozen=True)
@@ -172,3 +173,4 @@ class Summary:
     verdict: str | None = None
     winner: ModelSummary | None = None
     search: Search | None = None
+    is_partial: bool = False

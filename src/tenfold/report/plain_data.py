@@ -25,6 +25,7 @@ def as_plain_data(summary: Summary | BootstrapSummary) -> dict[str, Any]:
         "n_rows": summary.n_rows,
         "scheme": summary.scheme,
         "n_resamples": summary.n_resamples,
+        "is_partial": summary.is_partial,
         "method": summary.method,
         "level": summary.level,
         "positive": summary.positive,

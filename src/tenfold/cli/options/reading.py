@@ -1,0 +1,36 @@
+"""Which table is read, and how."""
+
+from typing import Annotated
+
+from typer import Argument, Option
+
+from tenfold.cli.options import columns
+
+
+def table(
+    table: Annotated[
+        str,
+        Argument(help="A CSV file, or breast_cancer, diabetes, digits, iris or wine."),
+    ],
+    target: Annotated[str | None, Option(metavar="COLUMN", help="The column to predict.")] = None,
+) -> None: ...
+
+
+def task(
+    task: Annotated[
+        str | None, Option(help="classification or regression, if it is inferred wrongly.")
+    ] = None,
+) -> None: ...
+
+
+def cells(
+    features: Annotated[list[str] | None, columns("Learn from these alone.")] = None,
+    drop: Annotated[list[str] | None, columns("Leave these out.")] = None,
+    categorical: Annotated[list[str] | None, columns("Read these as categories.")] = None,
+    na: Annotated[
+        list[str] | None, Option(metavar="TEXT", help="Another mark for a missing value.")
+    ] = None,
+    decimal: Annotated[
+        str | None, Option(metavar="MARK", help="The decimal mark, if the file leaves it unclear.")
+    ] = None,
+) -> None: ...
