@@ -35,6 +35,7 @@ def bootstrap(
     missing: Literal["error", "drop", "keep"] = "error",
     random_state: int | None = 0,
     n_jobs: int | None = -1,
+    progress: Callable[[str, int, int | None], None] | None = None,
 ) -> BootstrapEstimate:
     """A statistic with its bias, standard error and confidence interval.
 
@@ -72,6 +73,8 @@ def bootstrap(
     random_state : int or None
     n_jobs : int or None
         How many cores to use; -1 is all. A function is called from one thread.
+    progress : callable
+        Called with the statistic's name, the resamples done so far, and their total.
     """
     inputs.check_level_and_jobs(level, n_jobs)
     bootstrap_plan.check_resamples(n_resamples)
@@ -120,6 +123,8 @@ def bootstrap(
         drawing = bootstrap_plan.plan_drawing(samples, blocks, block_length, seed, source.series)
         method = bootstrap_plan.choose_interval(method, drawing)
         found = source.replicate(drawing, n_resamples, method, count_threads(n_jobs))
+    if progress is not None:
+        progress(name, n_resamples, n_resamples)
     if len(found.defined) < max(2, n_resamples / 2):
         raise InputError(
             f"The statistic failed on {n_resamples - len(found.defined):,} of {n_resamples:,} "

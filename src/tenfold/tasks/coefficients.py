@@ -1,5 +1,6 @@
 """`coefficients`."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Any, Literal
 
@@ -44,6 +45,7 @@ def coefficients(
     random_state: int | None = 0,
     n_jobs: int | None = -1,
     engine: Literal["auto", "refit"] = "auto",
+    progress: Callable[[str, int, int | None], None] | None = None,
 ) -> Coefficients:
     """Bootstrap intervals for a linear or logistic model's coefficients, in the columns' units.
 
@@ -105,6 +107,8 @@ def coefficients(
         is_wild, n_threads = draw == "wild", count_threads(n_jobs)
         changes = changes_in_fit(basis, data.target, is_wild, drawing, n_resamples, n_threads)
         found = around(whole, whole + changes, drawing)
+    if progress is not None:
+        progress(name, n_resamples, n_resamples)
     if sign < 0:
         found = [one.negated() for one in found]
 
