@@ -54,6 +54,11 @@ def test_a_file_as_people_save_it_reads_like_a_clean_one(load, content):
     assert not table.notes
 
 
+def test_rows_are_numbered_as_in_a_spreadsheet(load):
+    table = load('Survey\n\nnote,label\n"two\nlines",x\n\nb,\nc,y\n')
+    assert table.X.index.tolist() == table.y.index.tolist() == [4, 7]
+
+
 def test_a_compressed_file(load):
     assert load(gzip.compress(CLEAN.encode()), "table.csv.gz").X.equals(load(CLEAN).X)
 

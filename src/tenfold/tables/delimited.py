@@ -61,6 +61,7 @@ def read_delimited(
                 na_values=[*MISSING, *missing],
                 keep_default_na=False,
                 skipinitialspace=True,
+                skip_blank_lines=False,
                 low_memory=False,
             )
     except pd.errors.ParserWarning as error:
@@ -75,7 +76,8 @@ def read_delimited(
     if frame.iloc[:, -1].hasnans:
         lines.seek(0)
         _refuse_short_rows(lines, delimiter, header_at, names.index(frame.columns[-1]) + 1, path)
-    return frame.dropna(how="all"), decimal
+    frame.index += header_at + 2
+    return frame.dropna(how="all").infer_objects(), decimal
 
 
 def _refuse_swallowed_rows(frame: pd.DataFrame, delimiter: str, width: int, path: Path) -> None:

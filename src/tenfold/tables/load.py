@@ -1,6 +1,6 @@
 """From a file, or a bundled table's name, to features, target and groups."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -32,6 +32,8 @@ class Reading:
 
 @dataclass(frozen=True)
 class LoadedTable:
+    """Rows are indexed by their number in the file, as a spreadsheet shows it."""
+
     X: pd.DataFrame
     y: pd.Series
     groups: pd.Series | None
@@ -39,6 +41,11 @@ class LoadedTable:
     weights: pd.Series | None
     notes: Sequence[Note]
     strata: pd.Series | None
+
+    @property
+    def account(self) -> Mapping[str, str]:
+        """How the table was read: a sentence under each heading."""
+        return {"Rows": f"{len(self.X):,}", "Columns": listing(self.X.columns)}
 
 
 def load_table(source: str, reading: Reading) -> LoadedTable:
@@ -140,7 +147,8 @@ def _read(source: str, reading: Reading) -> tuple[pd.DataFrame, str | None, str 
         raise unknown("decimal mark", reading.decimal, ".,")
     path = Path(source)
     if source in BUNDLED and not path.is_file():
-        return read_bundled(source), None, TARGET
+        frame = read_bundled(source)
+        return frame.set_axis(frame.index + 1), None, TARGET
     if not path.exists():
         raise InputError(f"There is no file {source!r}, nor is it one of {listing(BUNDLED)}.")
     named = [*reading.categorical, reading.groups or "", reading.strata or ""]
