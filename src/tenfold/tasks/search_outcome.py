@@ -6,7 +6,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from sklearn.base import clone
-from sklearn.frozen import FrozenEstimator
 
 from tenfold.core.errors import FitError, InputError, one_line, recorded_warnings
 from tenfold.core.predictions import Kept
@@ -16,6 +15,7 @@ from tenfold.inference.picking import Rule, Scored, flattery, standard_error
 from tenfold.models.columns import plain_name
 from tenfold.tasks import search_notes, wording
 from tenfold.tasks.conclude import conclude
+from tenfold.tasks.final_fit import fit_on_all_rows
 from tenfold.tasks.reading import Reader
 from tenfold.tasks.run import Run, Team
 from tenfold.tasks.search_results import Tuning
@@ -115,13 +115,9 @@ def _fit_on_all_rows(run: Run, refit: bool) -> tuple[Any, Kept | None, str | Non
         if not refit:
             selects = job.request.kept_features
             return None, kept_by(job.fit_head(-1, rows)[0]) if selects else None, None
-        X, y, params = job.training_set(rows)
-        fitted = job.unfitted(rows)
-        fitted.fit(X, y, **params)
-        kept = kept_by(fitted)
-        if run.estimator is not job.model.estimator:
-            # The wrapper that holds the threshold would not hand on the arguments of `fit`.
-            fitted = clone(run.estimator).set_params(estimator=FrozenEstimator(fitted)).fit(X, y)
+        fitted = fit_on_all_rows(job, run.estimator)
+        is_bare = run.estimator is job.model.estimator
+        kept = kept_by(fitted if is_bare else fitted.estimator.estimator)
     except Exception as error:
         return None, None, one_line(error)
     return fitted, kept, None
