@@ -15,6 +15,8 @@ if TYPE_CHECKING:
     from tenfold.tasks.dropins import cross_val_predict, cross_val_score, cross_validate
     from tenfold.tasks.results import Comparison, Evaluation
     from tenfold.tasks.search_results import Tuning
+    from tenfold.tasks.study import study
+    from tenfold.tasks.study_results import Study
     from tenfold.tasks.tune import tune
     from tenfold.tasks.verbs import compare, evaluate
 
@@ -32,6 +34,7 @@ __all__ = [
     "GridSearchCV",
     "InputError",
     "Note",
+    "Study",
     "Tuning",
     "bootstrap",
     "coefficients",
@@ -40,6 +43,7 @@ __all__ = [
     "cross_val_score",
     "cross_validate",
     "evaluate",
+    "study",
     "tune",
 ]
 
@@ -56,6 +60,7 @@ _HOMES = {
     "GridSearchCV": "tasks.dropin_search",
     "InputError": "core.errors",
     "Note": "core.summary",
+    "Study": "tasks.study_results",
     "Tuning": "tasks.search_results",
     "bootstrap": "tasks.bootstrap",
     "coefficients": "tasks.coefficients",
@@ -64,6 +69,7 @@ _HOMES = {
     "cross_val_score": "tasks.dropins",
     "cross_validate": "tasks.dropins",
     "evaluate": "tasks.verbs",
+    "study": "tasks.study",
     "tune": "tasks.tune",
 }
 

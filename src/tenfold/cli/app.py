@@ -11,7 +11,7 @@ from typing import Annotated, Any
 import typer
 from typer import Option
 
-from tenfold.cli.options import models, output, reading, running, scoring, statistic
+from tenfold.cli.options import models, output, reading, running, scoring, statistic, study
 
 app = typer.Typer(
     help="How good is a model, how sure can you be, and which is best.",
@@ -40,7 +40,8 @@ def _add(verb: str, module: str, help_text: str, *own: Callable[..., None]) -> N
     app.command(verb, help=help_text)(command)
 
 
-_OF_MODELS = models.choice, reading.task, scoring.metrics, scoring.scheme
+_OF_A_TASK = models.choice, reading.task, scoring.metrics, scoring.rows
+_OF_MODELS = *_OF_A_TASK, scoring.scheme
 
 _add("evaluate", "verbs", "Score one model, with intervals, beside a baseline.", *_OF_MODELS)
 _add(
@@ -55,6 +56,13 @@ _add(
     "Pick a model's settings and features, and score it honestly.",
     models.search,
     *_OF_MODELS,
+)
+_add(
+    "study",
+    "study",
+    "Set the bootstrap against cross-validation on this table.",
+    *_OF_A_TASK,
+    study.rounds,
 )
 _add(
     "bootstrap",

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from tenfold.core.study import StudySummary
 from tenfold.core.summary import (
     BootstrapSummary,
     ClassReport,
@@ -17,7 +18,9 @@ from tenfold.core.summary import (
 from tenfold.core.text import value_words
 
 
-def as_plain_data(summary: Summary | BootstrapSummary) -> dict[str, Any]:
+def as_plain_data(summary: Summary | BootstrapSummary | StudySummary) -> dict[str, Any]:
+    if isinstance(summary, StudySummary):
+        return _study(summary)
     if isinstance(summary, BootstrapSummary):
         return _bootstrap(summary)
     return {
@@ -64,6 +67,14 @@ def _bootstrap(summary: BootstrapSummary) -> dict[str, Any]:
         for line in summary.statistics
     ]
     return {**vars(summary), "statistics": statistics, "notes": list(map(asdict, summary.notes))}
+
+
+def _study(summary: StudySummary) -> dict[str, Any]:
+    found = asdict(summary)
+    for line, plain in zip(summary.schemes, found["schemes"], strict=True):
+        for model, score in line.scores.items():
+            plain["scores"][model]["estimate"] = _estimate(score.estimate)
+    return found
 
 
 def _model(model: ModelSummary) -> dict[str, Any]:

@@ -136,8 +136,13 @@ def _lines(summary: Summary) -> list[ModelSummary]:
 
 
 def decimals_of(metric: str, summary: Summary) -> int:
+    scored = (line for line in _lines(summary) if metric in line.estimates)
+    return decimals_for(metric, (line.estimates[metric].value for line in scored))
+
+
+def decimals_for(metric: str, values: Iterable[float]) -> int:
     """Three for a share; for a loss in the target's units, enough for four digits."""
-    sizes = [abs(m.estimates[metric].value) for m in _lines(summary) if metric in m.estimates]
+    sizes = list(map(abs, values))
     if sign_shown(metric) > 0 or not any(sizes):
         return 3
     return max(0, 3 - math.floor(math.log10(min(filter(None, sizes)))))

@@ -9,8 +9,9 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
+from tenfold.core.study import StudySummary
 from tenfold.core.summary import BootstrapSummary, Summary
-from tenfold.report import search_tables, statistics, tables
+from tenfold.report import search_tables, statistics, study, tables
 from tenfold.report.tables import literal
 
 _Shown = TypeVar("_Shown")
@@ -18,15 +19,21 @@ _Shown = TypeVar("_Shown")
 _TEXT_WIDTH = 120
 
 
-def as_text(summary: Summary | BootstrapSummary) -> str:
+def as_text(summary: Summary | BootstrapSummary | StudySummary) -> str:
     page = StringIO()
     show(summary, Console(file=page, width=_TEXT_WIDTH, color_system=None, force_jupyter=False))
     return "\n".join(line.rstrip() for line in page.getvalue().splitlines())
 
 
-def show(summary: Summary | BootstrapSummary, console: Console) -> None:
+def show(summary: Summary | BootstrapSummary | StudySummary, console: Console) -> None:
     if isinstance(summary, Summary):
         _show_scores(summary, console)
+        method = summary.method
+    elif isinstance(summary, StudySummary):
+        console.print(literal(study.heading(summary), "bold"), end="\n\n")
+        for make in (study.by_model, study.by_scheme):
+            _print_table(console, summary, make)
+        console.print(literal(summary.verdict, "bold"))
         method = summary.method
     else:
         console.print(literal(statistics.heading(summary), "bold"), end="\n\n")

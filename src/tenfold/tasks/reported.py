@@ -3,9 +3,10 @@
 from collections.abc import Sequence
 from typing import Any, Generic, TypeVar
 
+from tenfold.core.study import StudySummary
 from tenfold.core.summary import BootstrapSummary, Note, Summary
 
-_Kind = TypeVar("_Kind", Summary, BootstrapSummary)
+_Kind = TypeVar("_Kind", Summary, BootstrapSummary, StudySummary)
 
 
 class Reported(Generic[_Kind]):

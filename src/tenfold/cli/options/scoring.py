@@ -42,10 +42,6 @@ def scheme(
     test_size: Annotated[
         float | None, Option(help="Rows to test on: a share up to 1, or a count.")
     ] = None,
-    groups: Annotated[
-        str | None,
-        Option(metavar="COLUMN", help="Keep rows with the same value on one side of each split."),
-    ] = None,
     time: Annotated[
         list[str] | None, columns("When each row happened; train on the past, test on the future.")
     ] = None,
@@ -55,6 +51,17 @@ def scheme(
     gap: Annotated[
         str | None, Option(metavar="SPAN", help="Time stamps to skip before each forward test.")
     ] = None,
+    threshold: Annotated[
+        float | None, Option(help="Predict the positive class from this probability up.")
+    ] = None,
+) -> None: ...
+
+
+def rows(
+    groups: Annotated[
+        str | None,
+        Option(metavar="COLUMN", help="Keep rows with the same value on one side of each split."),
+    ] = None,
     sample_weight: Annotated[
         str | None, Option(metavar="COLUMN", help="Weights for fitting and scoring.")
     ] = None,
@@ -63,9 +70,6 @@ def scheme(
         Option(
             metavar="CLASS", help="The class that binary metrics look at; by default the rarer."
         ),
-    ] = None,
-    threshold: Annotated[
-        float | None, Option(help="Predict the positive class from this probability up.")
     ] = None,
 ) -> None: ...
 
