@@ -1,6 +1,5 @@
 """A study's tables."""
 
-
 from rich.table import Table
 from rich.text import Text
 

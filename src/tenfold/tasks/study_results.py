@@ -54,8 +54,11 @@ class Study(Reported[StudySummary]):
         rows = {
             (model, line.name): {
                 **{name: getattr(score.estimate, name) for name in ("value", "low", "high")},
-                "spread": score.spread, "distinct_rows": line.distinct_rows,
-                "seconds": score.seconds, **_errors(score), "engine": score.engine,
+                "spread": score.spread,
+                "distinct_rows": line.distinct_rows,
+                "seconds": score.seconds,
+                **_errors(score),
+                "engine": score.engine,
             }
             for model in self.summary.models
             for line in self.summary.schemes

@@ -5,7 +5,6 @@ from tenfold.core.text import counted, metric_words
 from tenfold.inference.judging import MARGIN, is_clearly_longer
 
 
-
 def verdict(chosen: SchemeSummary, best: SchemeSummary, ten_fold: SchemeSummary) -> str:
     if chosen.errors is None or best.errors is None:
         reason = (
