@@ -41,7 +41,7 @@ def _add(verb: str, module: str, help_text: str, *own: Callable[..., None]) -> N
 
 
 _OF_A_TASK = models.choice, reading.task, scoring.metrics, scoring.rows
-_OF_MODELS = *_OF_A_TASK, scoring.scheme
+_OF_MODELS = *_OF_A_TASK, scoring.scheme, output.files
 
 _add("evaluate", "verbs", "Score one model, with intervals, beside a baseline.", *_OF_MODELS)
 _add(

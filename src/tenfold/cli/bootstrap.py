@@ -6,12 +6,14 @@ from typing import Any
 
 import pandas as pd
 
-from tenfold.cli.output import print_summary
-from tenfold.cli.reading import reading_of
+from tenfold.cli.output import Output
+from tenfold.cli.progress import running
+from tenfold.cli.reading import describe, reading_of
 from tenfold.core.errors import InputError, listing
-from tenfold.core.summary import BootstrapSummary, Note
-from tenfold.tables.load import Reading, load_columns, load_table
+from tenfold.core.summary import Note
+from tenfold.tables.load import LoadedTable, load_columns, load_table
 from tenfold.tasks.bootstrap import bootstrap
+from tenfold.tasks.bootstrap_results import BootstrapEstimate, Coefficients
 from tenfold.tasks.inputs import infer_task
 
 _OF_A_STATISTIC = ("statistic", "by", "independent", "q", "null")
@@ -27,18 +29,30 @@ def run(verb: str, options: Mapping[str, Any]) -> None:
             raise InputError(f"--{name} goes with --{'target' if is_statistic else 'column'}.")
     same_name = "method", "level", "positive", "blocks", "block_length"
     shared = {name: options[name] for name in same_name}
-    shared |= {"random_state": options["seed"], "n_jobs": options["jobs"], "missing": "drop"}
+    shared["missing"] = "drop"
     if options["resamples"] is not None:
         shared["n_resamples"] = options["resamples"]
-    summary = (_statistic if is_statistic else _model)(options, reading_of(options), shared)
-    print_summary(summary, options["json"])
+    output, reading = Output(options), reading_of(options)
+    if is_statistic:
+        table = load_columns(options["table"], options["column"], options["by"], reading)
+    else:
+        table = load_table(options["table"], reading)
+    describe(table, None if is_statistic else infer_task(table.y))
+    notes = list(table.notes)
+    with running(options) as how:
+        shared |= how
+        result = (
+            _statistic(options, table, shared, notes)
+            if is_statistic
+            else _model(options, table, shared)
+        )
+    output.write(result, table, notes)
 
 
 def _statistic(
-    options: Mapping[str, Any], reading: Reading, shared: dict[str, Any]
-) -> BootstrapSummary:
-    table = load_columns(options["table"], options["column"], options["by"], reading)
-    columns, notes = [column for _, column in table.X.items()], list(table.notes)
+    options: Mapping[str, Any], table: LoadedTable, shared: dict[str, Any], notes: list[Note]
+) -> BootstrapEstimate:
+    columns = [column for _, column in table.X.items()]
     structure: dict[str, Any] = {
         "groups": table.groups,
         "strata": table.strata,
@@ -68,8 +82,9 @@ def _statistic(
         null=options["null"],
         **structure,
         **shared,
-    ).summary
-    return replace(found, heading=f"{found.heading} of {of}", notes=[*notes, *found.notes])
+    )
+    heading = f"{found.summary.heading} of {of}"
+    return replace(found, summary=replace(found.summary, heading=heading))
 
 
 def _sides(by: pd.Series, notes: list[Note]) -> dict[str, pd.Series]:
@@ -86,14 +101,10 @@ def _sides(by: pd.Series, notes: list[Note]) -> dict[str, pd.Series]:
     return {value: by == value for value in values}
 
 
-def _model(
-    options: Mapping[str, Any], reading: Reading, shared: dict[str, Any]
-) -> BootstrapSummary:
+def _model(options: Mapping[str, Any], table: LoadedTable, shared: dict[str, Any]) -> Coefficients:
     from tenfold.tasks.coefficients import coefficients
 
-    table = load_table(options["table"], reading)
     usual = "logistic" if infer_task(table.y) == "classification" else "linear"
     name, draw = (options["model"] or usual).strip().lower(), options["draw"] or "pairs"
     shared |= {"groups": table.groups, "strata": table.strata, "time": table.times, "draw": draw}
-    found = coefficients(name, table.X, table.y, **shared).summary
-    return replace(found, notes=[*table.notes, *found.notes])
+    return coefficients(name, table.X, table.y, **shared)

@@ -1,10 +1,12 @@
 """Findings, in the form that reports read."""
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 from tenfold.core.arrays import Floats
+from tenfold.core.held_out import HeldOut
 
 
 @dataclass(frozen=True)
@@ -29,6 +31,10 @@ class Estimate:
     def optimism(self) -> float | None:
         """How much the apparent score flatters the model."""
         return None if self.apparent is None else self.apparent - self.value
+
+    def excludes(self, value: float) -> bool:
+        """Whether there is an interval, and this value lies outside it."""
+        return self.low is not None and self.high is not None and not self.low <= value <= self.high
 
     def __str__(self) -> str:
         interval = "" if self.low is None else f" [{self.low:.4g}, {self.high:.4g}]"
@@ -73,6 +79,7 @@ class ModelSummary:
     error: str | None
     classes: ClassReport | None = None
     calibration: Mapping[str, Estimate] = field(default_factory=dict)
+    held_out: HeldOut | None = field(default=None, repr=False, compare=False)
 
     @property
     def error_rate(self) -> float | None:
@@ -129,6 +136,7 @@ class StatisticSummary:
     standard_error: float
     n_failed: int
     share_selected: float | None = None
+    replicates: Floats | None = field(default=None, repr=False, compare=False)
 
 
 @dataclass(frozen=True)
@@ -174,3 +182,15 @@ class Summary:
     winner: ModelSummary | None = None
     search: Search | None = None
     is_partial: bool = False
+    seed: int | None = None
+
+    @property
+    def ranked(self) -> list[ModelSummary]:
+        """The models that did not fail, the best first."""
+        best = self.winner and self.winner.name
+
+        def standing(line: ModelSummary) -> tuple[bool, float]:
+            estimate = line.estimates.get(self.ranked_by or "")
+            return line.name != best, -estimate.value if estimate else math.inf
+
+        return sorted((line for line in self.models if line.error is None), key=standing)

@@ -44,6 +44,12 @@ def settings_words(params: Mapping[str, Any]) -> str:
     return words or "the model as it is"
 
 
+def shortened(text: str, longest: int) -> str:
+    """The end is kept too, since that is often where long names differ."""
+    tail = longest // 3
+    return text if len(text) <= longest else f"{text[: longest - tail - 1]}…{text[-tail:]}"
+
+
 def printable(text: str) -> str:
     """Control characters are spelled out, so that a name cannot drive the terminal."""
     return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)

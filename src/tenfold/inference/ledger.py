@@ -7,6 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from tenfold.core.arrays import Floats, Mask
+from tenfold.core.held_out import HeldOut
 from tenfold.core.predictions import Predictions, as_one
 from tenfold.metrics.batch import Batch
 from tenfold.metrics.forms import RowMean
@@ -31,6 +32,8 @@ class Ledger:
         self.series = defaultdict[str, Tally](lambda: Tally(scoring, listed))
         self.chance: dict[str, float] = {}
         self._kept: list[Predictions] = []
+        self._latecomers: list[Predictions] = []
+        self._has_prediction = np.zeros(plan.data.n_rows, dtype=bool)
         self._times_tested = np.zeros(plan.data.n_rows)
         self._row_sums = defaultdict[RowMean, Floats](lambda: np.zeros(plan.data.n_rows))
         self._confusion: Floats | None = None
@@ -41,6 +44,9 @@ class Ledger:
             return
         if kept := list(filter(None, parts[:n_to_keep])):
             self._kept.append(self._poolable(kept))
+            self._has_prediction[self._kept[-1].rows] = True
+        if len(parts) > n_to_keep:
+            self._keep_latecomers(parts[n_to_keep:])
         # With a float, and one index below, NumPy takes a way that is many times faster.
         np.add.at(self._times_tested, batch.rows, 1.0)
         if self._plan.is_full_size:
@@ -54,6 +60,23 @@ class Ledger:
                 self._confusion = np.zeros((n_classes, n_classes))
             cells = batch.truth * n_classes + batch.predicted
             np.add.at(self._confusion.reshape(-1), cells, batch.weights)
+
+    def _keep_latecomers(self, parts: Sequence[Predictions | None]) -> None:
+        """Past the kept resamples, only the rows that are tested for the first time."""
+        if self._has_prediction.all():
+            return
+        for part in filter(None, parts):
+            if len(new := np.flatnonzero(~self._has_prediction[part.rows])):
+                self._has_prediction[part.rows] = True
+                self._latecomers.append(self._poolable([part.part(new)]))
+
+    def predictions(self) -> HeldOut | None:
+        """None for several targets, or if the scorers called the model themselves."""
+        data, parts = self._plan.data, [*self._kept, *self._latecomers]
+        if data.target is None or not parts or "predict" not in parts[0].responses:
+            return None
+        index = data.X.index if hasattr(data.X, "iloc") else None
+        return HeldOut(parts, data.target, data.classes, self.scoring.positive, data.weights, index)
 
     def pooled(self, used: Mask) -> Batch | None:
         """The kept predictions of these resamples, which were all fitted, as one test set."""

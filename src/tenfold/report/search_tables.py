@@ -6,8 +6,8 @@ from rich.table import Table
 from rich.text import Text
 
 from tenfold.core.summary import CandidateSummary, Search, Summary
-from tenfold.core.text import metric_words, printable, sign_shown, value_words
-from tenfold.report.tables import decimals_of, literal, new_table, score_text
+from tenfold.core.text import metric_words, printable, shortened, sign_shown, value_words
+from tenfold.report.tables import decimals_of, literal, new_table, say_more, score_text
 
 _MOST_CANDIDATES, _BEST_CANDIDATES, _MOST_FAILED = 20, 12, 3
 _MOST_FEATURES = 15
@@ -32,7 +32,7 @@ def candidates(summary: Summary, narrow: bool) -> Table | None:
         values = [value_words(line.params[name]) if name in line.params else "" for name in names]
         table.add_row(
             "*" if line is search.winner else "",
-            *(literal(_shortened(value)) for value in values),
+            *(literal(shortened(value, _LONGEST_VALUE)) for value in values),
             *_scores(line, summary),
             *(
                 "-" if (s := getattr(line, name)) is None else f"{s:.1%}"
@@ -41,7 +41,7 @@ def candidates(summary: Summary, narrow: bool) -> Table | None:
             f"{line.seconds:.2f} s",
             style="bold" if line is search.winner else None,
         )
-    _say_more(table, len(lines) - len(shown), "candidates")
+    say_more(table, len(lines) - len(shown), "candidates")
     return table
 
 
@@ -54,7 +54,7 @@ def features(summary: Summary, narrow: bool) -> Table | None:
     for one in kept[:_MOST_FEATURES]:
         is_kept = "yes" if one.in_best_model else "no"
         table.add_row(literal(one.name), f"{one.share_of_resamples:.0%}", is_kept)
-    _say_more(table, len(kept) - _MOST_FEATURES, "features")
+    say_more(table, len(kept) - _MOST_FEATURES, "features")
     return table
 
 
@@ -97,12 +97,3 @@ def _scores(line: CandidateSummary, summary: Summary) -> list[Text]:
             spread = line.standard_error
             cells.append(Text("-" if spread is None else f"{spread:.{decimals}f}", "dim"))
     return cells
-
-
-def _shortened(text: str) -> str:
-    return text if len(text) <= _LONGEST_VALUE else f"{text[: _LONGEST_VALUE - 1]}…"
-
-
-def _say_more(table: Table, count: int, things: str) -> None:
-    if count > 0:
-        table.caption, table.caption_justify = Text(f"and {count:,} more {things}", "dim"), "left"

@@ -1,4 +1,4 @@
-"""A bootstrap's statistics for the terminal."""
+"""A bootstrap's statistics, in words and as a table."""
 
 import math
 
@@ -22,7 +22,7 @@ def method(summary: BootstrapSummary) -> str:
     sentence = f"{summary.level * 100:g}% {_METHODS.get(name, name)} interval{'s' * many}"
     sentence += ", widened for the number of independent units" * (name == "widened")
     if summary.null is not None:
-        sentence += f"; p is two-sided, against {_sign(summary) * summary.null:zg}"
+        sentence += f"; p is two-sided, against {sign_of(summary) * summary.null:zg}"
         sentence += ", and not corrected for the number of coefficients" * many
     return f"{sentence}."
 
@@ -35,14 +35,14 @@ def statistics(summary: BootstrapSummary, narrow: bool) -> Table:
         ["", "estimate"], ["s.e.", "bias", *["p"] * has_p, *["selected"] * selects], narrow
     )
     for line in lines:
-        sign, decimals = _sign(summary), _decimals(line)
+        sign, decimals = sign_of(summary), decimals_of(line)
         spread = (
             "-" if math.isnan(value) else f"{value:z.{decimals}f}"
             for value in (line.standard_error, sign * line.bias)
         )
         share = "" if line.share_selected is None else f"{line.share_selected:.0%}"
         table.add_row(
-            literal(metric_words(line.name) if summary.engine == "counts" else line.name),
+            literal(name_of(line, summary)),
             score_text(line.estimate, sign, decimals, "\n" if narrow else " "),
             *spread,
             *[Text(p_text(line.estimate.p_value))] * has_p,
@@ -51,11 +51,25 @@ def statistics(summary: BootstrapSummary, narrow: bool) -> Table:
     return table
 
 
-def _sign(summary: BootstrapSummary) -> int:
+def slopes(summary: BootstrapSummary) -> list[StatisticSummary]:
+    """The coefficients but for intercepts, those furthest from zero in standard errors first."""
+
+    def clarity(line: StatisticSummary) -> float:
+        return abs(line.estimate.value) / line.standard_error if line.standard_error > 0 else 0.0
+
+    lines = (one for one in summary.statistics if one.name.rpartition(" | ")[2] != "intercept")
+    return sorted(lines, key=clarity, reverse=True)
+
+
+def name_of(line: StatisticSummary, summary: BootstrapSummary) -> str:
+    return metric_words(line.name) if summary.engine == "counts" else line.name
+
+
+def sign_of(summary: BootstrapSummary) -> int:
     return sign_shown(summary.statistics[0].name) if summary.engine == "counts" else 1
 
 
-def _decimals(line: StatisticSummary) -> int:
+def decimals_of(line: StatisticSummary) -> int:
     """Enough for two digits of the standard error, or else four of the value."""
     if line.standard_error > 1e-12 * abs(line.estimate.value):
         return max(0, 1 - math.floor(math.log10(line.standard_error)))

@@ -72,13 +72,13 @@ def optimism(summary: Summary, narrow: bool) -> Table | None:
     return table if table.row_count else None
 
 
-def classes(summary: Summary, narrow: bool) -> Table | None:
+def classes(summary: Summary, narrow: bool, is_crossed: bool = True) -> Table | None:
     """Each class's scores, and beside them the confusion matrix if it is small."""
     report = summary.models[0].classes
     if report is None or len(report.labels) > _MOST_CLASSES_LISTED:
         return None
     labels = [printable(str(label)) for label in report.labels]
-    crossed = labels if len(labels) <= _MOST_CLASSES_CROSSED else []
+    crossed = labels if is_crossed and len(labels) <= _MOST_CLASSES_CROSSED else []
     predicted = [f"as{chr(10) if narrow else ' '}{label}" for label in crossed]
     table = new_table(["held-out class"], ["precision", "recall", "F1", "rows", *predicted], narrow)
     decimals = 0 if np.allclose(report.confusion, report.confusion.round()) else 1
@@ -129,6 +129,11 @@ def new_table(left: Iterable[str], right: Iterable[str], narrow: bool) -> Table:
     for heading in right:
         table.add_column(Text(heading), justify="right", no_wrap=True)
     return table
+
+
+def say_more(table: Table, count: int, things: str) -> None:
+    if count > 0:
+        table.caption, table.caption_justify = Text(f"and {count:,} more {things}", "dim"), "left"
 
 
 def _lines(summary: Summary) -> list[ModelSummary]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
+from typing import ClassVar
 
 import numpy as np
 import pandas as pd
@@ -14,9 +15,27 @@ from tenfold.tasks.reported import Reported
 
 
 class _Reported(Reported[BootstrapSummary]):
+    _line_noun: ClassVar[str] = "statistic"
+
     @property
     def block_length(self) -> int | None:
         return self.summary.block_length
+
+    def to_frame(self) -> pd.DataFrame:
+        """A row for each statistic, without the columns that none has."""
+        lines = self.summary.statistics
+        columns = {
+            **{
+                n: [getattr(one.estimate, n) for one in lines]
+                for n in ("value", "low", "high", "p_value")
+            },
+            **{
+                n: [getattr(one, n) for one in lines]
+                for n in ("standard_error", "bias", "share_selected", "n_failed")
+            },
+        }
+        table = pd.DataFrame(columns, pd.Index([one.name for one in lines], name=self._line_noun))
+        return table.dropna(axis="columns", how="all")
 
 
 @dataclass(frozen=True, repr=False, eq=False, kw_only=True)
@@ -47,13 +66,14 @@ def as_line(
 def as_result(
     line: StatisticSummary, values: Floats, summary: BootstrapSummary
 ) -> BootstrapEstimate:
+    replicates = values[np.isfinite(values)]
     return BootstrapEstimate(
         **vars(line.estimate),
         bias=line.bias,
         standard_error=line.standard_error,
-        replicates=values[np.isfinite(values)],
+        replicates=replicates,
         n_failed=line.n_failed,
-        summary=replace(summary, statistics=[line]),
+        summary=replace(summary, statistics=[replace(line, replicates=replicates)]),
     )
 
 
@@ -67,6 +87,7 @@ class Coefficients(_Reported, Mapping[str, BootstrapEstimate]):
 
     summary: BootstrapSummary
     replicates: pd.DataFrame
+    _line_noun = "coefficient"
 
     @property
     def engine(self) -> str:
@@ -75,19 +96,7 @@ class Coefficients(_Reported, Mapping[str, BootstrapEstimate]):
     @property
     def table(self) -> pd.DataFrame:
         """A row for each coefficient."""
-        lines = self.summary.statistics
-        columns = {
-            **{
-                n: [getattr(one.estimate, n) for one in lines]
-                for n in ("value", "low", "high", "p_value")
-            },
-            **{
-                n: [getattr(one, n) for one in lines]
-                for n in ("standard_error", "bias", "share_selected", "n_failed")
-            },
-        }
-        table = pd.DataFrame(columns, pd.Index(list(self), name="coefficient"))
-        return table.dropna(axis="columns", how="all")
+        return self.to_frame()
 
     def __getitem__(self, name: str) -> BootstrapEstimate:
         if name not in self.replicates:

@@ -33,7 +33,7 @@ def conclude(
     ranked_by = next(
         (m for m in metrics if contest.evidence[m] and scoring.is_better_higher(m)), None
     )
-    heading = replace(heading, ranked_by=ranked_by)
+    heading = replace(heading, ranked_by=ranked_by, seed=plan.seed)
     if baseline is not None:
         heading = replace(heading, baseline=reader.line(baseline, found))
 

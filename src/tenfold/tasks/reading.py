@@ -106,7 +106,7 @@ class Reader:
             report = ClassReport(classes.tolist(), confusion, by_class(confusion))
             line = replace(line, classes=report)
         calibration = {name: estimates[name] for name in CALIBRATION if name in estimates}
-        return replace(line, calibration=calibration)
+        return replace(line, calibration=calibration, held_out=run.ledger.predictions())
 
     def _gather(self, run: Run, name: str, used: Mask, is_brief: bool = False) -> Evidence:
         if name in self.undefined:

@@ -10,6 +10,7 @@ from tenfold.core.errors import FitError, InputError, unknown
 from tenfold.core.summary import ClassReport, Estimate, ModelSummary, Summary
 from tenfold.inference.contest import Contest
 from tenfold.inference.ledger import MOST_CLASSES_CONFUSED
+from tenfold.report.frames import predictions_frame, scores_frame
 from tenfold.tasks.reported import Reported
 
 
@@ -21,6 +22,15 @@ class _Result(Reported[Summary]):
     def method(self) -> str:
         """How the estimates were made, in a sentence that can go into a paper."""
         return self.summary.method
+
+    @property
+    def predictions(self) -> pd.DataFrame:
+        """For each row of X, its prediction from the first resample that held it out, if any."""
+        return predictions_frame(self.summary)
+
+    def to_frame(self) -> pd.DataFrame:
+        """A row for each model and metric, the baseline's too; NaN where there is no score."""
+        return scores_frame(self.summary)
 
     def _metric(self, name: str | None) -> str:
         if name is not None and name not in self.summary.metrics:

@@ -1,0 +1,1 @@
+"""A summary's plots, each of which draws on any Matplotlib axes."""
