@@ -1,15 +1,14 @@
 """A grid, and numbers of features, as they are typed."""
 
-import ast
 import re
 from collections.abc import Sequence
 from typing import Any
 
 from tenfold.core.errors import InputError
 from tenfold.models.grids import steps_between
+from tenfold.models.spec import literal, split_outside_brackets
 from tenfold.tasks.search_space import MOST_CANDIDATES
 
-_WORDS = {"none": None, "true": True, "false": False, "inf": float("inf")}
 _RANGE = re.compile(r"([^:]*[^:.])\.\.([^:]+)(?::(\d+))?")
 _STEPS = 10
 
@@ -25,8 +24,7 @@ def parse_grid(given: Sequence[str]) -> dict[str, list[Any]] | str | None:
                 f"--grid takes one parameter and its values, as in C=0.1,1,10, or 'default' alone; "
                 f"not {text!r}."
             )
-        # Commas within brackets belong to one value, such as the sizes of layers.
-        for part in filter(None, map(str.strip, re.split(r",(?![^(\[{]*[)\]}])", values))):
+        for part in split_outside_brackets(values, ","):
             grid.setdefault(name, []).extend(_values(part))
     return grid or None
 
@@ -35,7 +33,7 @@ def parse_sizes(parts: Sequence[str]) -> list[int | float]:
     """Counts, and shares written as percentages."""
     sizes: list[int | float] = []
     for part in parts:
-        value = _value(part.removesuffix("%").strip())
+        value = literal(part.removesuffix("%").strip())
         if part.endswith("%") and isinstance(value, int | float) and 0 < value <= 100:
             sizes.append(value / 100)
         elif part.isdecimal() and int(part):
@@ -47,8 +45,8 @@ def parse_sizes(parts: Sequence[str]) -> list[int | float]:
 
 def _values(text: str) -> Sequence[Any]:
     if not (span := _RANGE.fullmatch(text)):
-        return [_value(text)]
-    first, last = _value(span[1]), _value(span[2])
+        return [literal(text)]
+    first, last = literal(span[1]), literal(span[2])
     are_whole = isinstance(first, int) and isinstance(last, int)
     if are_whole and span[3] is None and 0 <= last - first < MOST_CANDIDATES:
         return range(first, last + 1)
@@ -64,12 +62,3 @@ def _values(text: str) -> Sequence[Any]:
 
 def _is_positive(value: Any) -> bool:
     return isinstance(value, int | float) and 0 < value < 1e300
-
-
-def _value(text: str) -> Any:
-    if text.lower() in _WORDS:
-        return _WORDS[text.lower()]
-    try:
-        return ast.literal_eval(text)
-    except (ValueError, SyntaxError, TypeError):
-        return text

@@ -8,6 +8,7 @@ from tenfold.cli.lists import listed
 from tenfold.core.errors import InputError, unknown
 from tenfold.core.summary import Note
 from tenfold.models.named import DEFAULTS, NAMED, named_model
+from tenfold.models.spec import split_specs
 from tenfold.models.transforms import check_transform
 from tenfold.tables.load import LoadedTable
 from tenfold.tasks.candidates import task_of_models
@@ -22,7 +23,7 @@ class Choice:
 
     def __init__(self, verb: str, options: Mapping[str, Any]) -> None:
         self._verb, self._options = verb, options
-        names, transforms = listed(options["models"]), listed(options["transform"])
+        names, transforms = split_specs(options["models"] or ()), listed(options["transform"])
         if verb in ("evaluate", "tune") and len(names) > 1:
             raise InputError(f"{verb} takes one model; use compare for several.")
         if verb != "tune" and (len(transforms) > 1 or transforms == ["all"]):
@@ -31,11 +32,11 @@ class Choice:
             check_transform(transform)
         if options["task"] not in (None, *NAMED):
             raise unknown("task", options["task"], NAMED)
-        self._names, self._transforms = names, transforms
+        self._names, self._transforms, self._task = names, transforms, task_of_models(names)
         self.search = _search(options, transforms) if verb == "tune" else None
 
     def task(self, table: LoadedTable) -> str:
-        return self._options["task"] or task_of_models(self._names) or infer_task(table.y)
+        return self._options["task"] or self._task or infer_task(table.y)
 
     def models(self, table: LoadedTable) -> tuple[dict[str, Any], list[Note]]:
         """Also notes on the default models that are left out. `tune` builds its own from a name."""

@@ -16,6 +16,10 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 # Sums may be reordered and fused, which lets loops use vector registers. NaN and infinity stay.
 _REORDER = {"reassoc", "contract", "nsz"}
 _NOTICE = "Tenfold is compiling its kernels for this task, which it does only once."
+_NOTICE_WITHOUT_CACHE = (
+    "Tenfold is compiling its kernels for this task, and has nowhere to keep them; "
+    "set NUMBA_CACHE_DIR to a folder that you can write to."
+)
 # What only kernels call needs no entry from Python and no cache of its own, and so may take lanes.
 _INNER = {"error_model": "numpy", "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
 
@@ -24,7 +28,14 @@ as_index = cast("Callable[[SupportsIndex], int]", np.intp)
 
 
 def _compile(function: Function, **options: Any) -> Function:
-    return numba.njit(cache=True, nogil=True, error_model="numpy", **options)(function)
+    kernel = numba.njit(nogil=True, error_model="numpy", **options)(function)
+    if not numba.config.DISABLE_JIT:
+        try:
+            kernel.enable_caching()
+        except RuntimeError:
+            # Numba can write neither beside the source nor under the user's home.
+            _announcer.notice = _NOTICE_WITHOUT_CACHE
+    return kernel
 
 
 def exact(function: Function) -> Function:
@@ -75,16 +86,18 @@ class _Announcer(event.Listener):
     """Explains the first wait of a process. A kernel that is read from the cache is no event."""
 
     has_spoken = False
+    notice = _NOTICE
 
     def on_start(self, compiling: Any) -> None:
         is_ours = compiling.data["dispatcher"].py_func.__module__.startswith("tenfold.")
         if is_ours and not self.has_spoken:
             self.has_spoken = True
-            logging.getLogger("tenfold").warning(_NOTICE)
+            logging.getLogger("tenfold").warning(self.notice)
 
     def on_end(self, _: Any) -> None:
         pass
 
 
-event.register("numba:compile", _Announcer())
+_announcer = _Announcer()
+event.register("numba:compile", _announcer)
 event.register("numba:compiler_lock", _Timer())

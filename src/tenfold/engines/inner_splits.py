@@ -25,6 +25,7 @@ from sklearn.utils.metadata_routing import get_routing_for_object
 
 from tenfold.core.arrays import Ints, take_rows
 from tenfold.core.dataset import Dataset
+from tenfold.core.libraries import is_sampler
 
 Splits = list[tuple[Ints, Ints]]
 
@@ -223,8 +224,7 @@ def _parts(value: Any, has_all_rows: bool = True) -> Iterator[tuple[Any, bool]]:
     elif isinstance(value, Pipeline):
         for _, step in value.steps:
             yield from _parts(step, has_all_rows)
-            # A sampler, as in imbalanced-learn, changes the rows of the steps after it.
-            has_all_rows &= not hasattr(step, "fit_resample")
+            has_all_rows &= not is_sampler(step)
     elif hasattr(value, "get_params") and not isinstance(value, type | FrozenEstimator):
         yield value, has_all_rows
         hands_on = isinstance(value, _HAND_ON_ROWS) and not _has_cv(value)

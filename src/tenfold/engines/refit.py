@@ -12,17 +12,20 @@ from sklearn.utils import get_tags
 from tenfold.core.arrays import Array, Ints, count_rows, take_rows
 from tenfold.core.dataset import Dataset
 from tenfold.core.errors import one_line
+from tenfold.core.libraries import is_sampler
 from tenfold.core.predictions import Fit, Model, Predictions, Request
 from tenfold.core.resample import Resample
 from tenfold.engines.feature_names import kept_by
 from tenfold.engines.inner_splits import guard, guardable_parts
+from tenfold.engines.label_codes import are_codes, needs_codes, with_codes
 
 
 @dataclass(frozen=True)
 class Job:
     """One model on one table: all that a worker needs besides a resample.
 
-    With `guards_inner_splits`, the model's own splits respect copies of a row, groups and time.
+    With `guards_inner_splits`, the model's own splits respect copies of a row, groups and time,
+    and XGBoost gets labels that it takes. The drop-ins do neither, as scikit-learn does not.
     """
 
     model: Model
@@ -34,11 +37,18 @@ class Job:
     def _needs_guard(self) -> bool:
         return self.guards_inner_splits and bool(list(guardable_parts(self.model.estimator)))
 
+    @cached_property
+    def _needs_codes(self) -> bool:
+        has_classes = self.data.classes is not None
+        return self.guards_inner_splits and has_classes and needs_codes(self.model.estimator)
+
     def unfitted(self, train: Ints) -> Any:
         """A clone of the model, to be fitted on these rows."""
         estimator = clone(self.model.estimator)
         if self._needs_guard:
             guard(estimator, self.data, train, self.model.fit_params)
+        if self._needs_codes and not are_codes(take_rows(self.data.y, train)):
+            return with_codes(estimator)
         return estimator
 
     def training_set(self, rows: Ints) -> tuple[Any, Any, dict[str, Any]]:
@@ -59,6 +69,9 @@ class Job:
         later = dict(pipeline.steps[n_steps:])
         own = {name: v for name, v in params.items() if name.partition("__")[0] not in later}
         head = pipeline[:n_steps]
+        if head.steps and is_sampler(head.steps[-1][1]):
+            # A sampler has no `transform`, so it cannot be the last step.
+            head.steps.append((pipeline.steps[n_steps][0], "passthrough"))
         return head, head.fit_transform(X, y, **own)
 
     def features(self, rows: Ints, train: Ints) -> Any:

@@ -39,8 +39,8 @@ def _to_levels(column: pd.Series, missing: Collection[str]) -> Any:
     levels = list(column.dropna().unique())
     ignores_case = len({level.casefold() for level in levels}) == len(levels)
     tidy: list[Callable[[str], str]] = [str, str.strip, *([str.casefold] if ignores_case else [])]
-    # pandas reads the category "None" as a gap.
-    gap = "None" if "None" in levels and column.notna().all() else np.nan
+    # pandas reads the category "None" as a gap, so a gap is the commoner of the two.
+    gap = "None" if (column == "None").sum() > column.isna().sum() else np.nan
     spellings: list[tuple[Any, Any]] = [
         *((mark, np.nan) for mark in missing),
         *((mark, gap) for mark in _GAPS),

@@ -8,6 +8,7 @@ import numpy as np
 from sklearn.linear_model import LogisticRegression
 
 from tenfold.core.errors import InputError
+from tenfold.models.spec import parse_spec
 
 _NEIGHBOURS = (65, 45, 31, 21, 15, 11, 7, 5, 3, 1)
 _ROWS_PER_NEIGHBOUR = 5
@@ -17,14 +18,27 @@ _FEW_FEATURES = (5, 10, 20, 50)
 _FLEXIBILITY = {
     **dict.fromkeys(["n_features", "k", "percentile", "n_components", "degree"], 1),
     **dict.fromkeys(["C", "gamma", "max_depth", "max_leaf_nodes", "max_features"], 1),
-    **dict.fromkeys(["n_estimators", "max_iter", "learning_rate"], 1),
+    **dict.fromkeys(["n_estimators", "max_iter", "learning_rate", "num_leaves"], 1),
     **dict.fromkeys(["alpha", "ccp_alpha", "n_neighbors", "l2_regularization"], -1),
     **dict.fromkeys(["min_samples_leaf", "min_samples_split", "min_impurity_decrease"], -1),
 }
 
 
-def default_grid(name: str, n_rows: int, spread: Callable[[], float]) -> dict[str, Sequence[Any]]:
-    """For a named model. `spread` gives the preprocessed table's columns times its variance."""
+def default_grid(text: str, n_rows: int, spread: Callable[[], float]) -> dict[str, Sequence[Any]]:
+    """For a named model, less the parameters that `text` sets.
+
+    `spread` gives the preprocessed table's columns times its variance.
+    """
+    spec = parse_spec(text)
+    if spec.is_imported:
+        raise InputError(f"{spec.name} has no default grid; give the values to try.")
+    whole = _whole_grid(spec.name, n_rows, spread)
+    if grid := {name: values for name, values in whole.items() if name not in spec.params}:
+        return grid
+    raise InputError(f"{text} has nothing to tune; give a grid, or search by anova or transform.")
+
+
+def _whole_grid(name: str, n_rows: int, spread: Callable[[], float]) -> dict[str, Sequence[Any]]:
     match name:
         # scikit-learn 1.10 replaces C by its inverse, alpha.
         case "logistic" if hasattr(LogisticRegression(), "alpha"):
@@ -41,6 +55,9 @@ def default_grid(name: str, n_rows: int, spread: Callable[[], float]) -> dict[st
             return {"max_depth": [2, 3, 4, 6, 8, 12, None], "min_samples_leaf": [20, 5, 1]}
         case "forest":
             return {"min_samples_leaf": [10, 3, 1], "max_features": ["sqrt", 0.5]}
+        case "boosting":
+            sizes = {"max_leaf_nodes": [4, 12, 31], "min_samples_leaf": [20, 5]}
+            return {**sizes, "learning_rate": [0.03, 0.1]}
         case "knn":
             counts = [k for k in _NEIGHBOURS if k <= max(1, n_rows // _ROWS_PER_NEIGHBOUR)]
             return {"n_neighbors": counts, "weights": ["uniform", "distance"]}
@@ -48,7 +65,7 @@ def default_grid(name: str, n_rows: int, spread: Callable[[], float]) -> dict[st
             # A hundredth, a tenth and five times what "scale" comes to on all columns.
             low, middle, high = (_rounded(factor / (spread() or 1)) for factor in (0.01, 0.1, 5))
             return {"C": [0.1, 1, 10, 100], "gamma": [low, middle, "scale", high]}
-    raise InputError(f"{name} has nothing to tune; give a grid, or search by anova or transform.")
+    return {}
 
 
 def feature_counts(n_features: int, n_rows: int) -> list[int]:

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from sklearn.base import clone, is_classifier, is_regressor
+from sklearn.base import clone
 from sklearn.ensemble import StackingClassifier
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import KFold, StratifiedKFold
@@ -14,7 +14,9 @@ from sklearn.utils.validation import has_fit_parameter
 
 from tenfold.core.dataset import Dataset
 from tenfold.core.errors import InputError
+from tenfold.core.libraries import is_from, is_sampler
 from tenfold.core.predictions import Model
+from tenfold.models.imported import ESTIMATOR_METHODS, task_of_estimator
 from tenfold.models.named import task_of
 from tenfold.resampling.schemes import seeded
 
@@ -41,7 +43,7 @@ def by_name(models: Any) -> dict[str, Any]:
         if isinstance(model, type):
             raise InputError(f"A model must be an instance: write {model.__name__}().")
         if not isinstance(model, str) and not all(
-            hasattr(model, method) for method in ("fit", "get_params", "__sklearn_tags__")
+            hasattr(model, method) for method in ESTIMATOR_METHODS
         ):
             raise InputError(
                 f"A model must be a name or a scikit-learn estimator, not {type(model).__name__}."
@@ -73,6 +75,8 @@ def seeded_copy(model: Any, data: Dataset, seed: int) -> Any:
         if isinstance(part, TargetEncoder) and _shuffles_unseeded(part):
             partition = StratifiedKFold if data.n_classes else KFold
             part.set_params(cv=partition(part.cv, shuffle=True, random_state=seed))
+        if is_from(part, "lightgbm"):
+            _settle_lightgbm(part)
     for name, value in estimator.get_params().items():
         if name.rpartition("__")[2] == "random_state" and value is None:
             estimator.set_params(**{name: seed})
@@ -86,23 +90,34 @@ def as_model(estimator: Any, data: Dataset, params: Mapping[str, Any] | None) ->
     return Model(estimator, {**dict.fromkeys(routes, data.weights), **(params or {})})
 
 
+def _settle_lightgbm(model: Any) -> None:
+    """Left alone, it prints lines for every fit, and takes all cores in each worker process."""
+    params = model.get_params()
+    if not params.keys() & {"verbose", "verbosity"}:
+        model.set_params(verbosity=-1)
+    if params["n_jobs"] is None:
+        # As many threads as OpenMP is allowed.
+        model.set_params(n_jobs=0)
+
+
 def _shuffles_unseeded(encoder: TargetEncoder) -> bool:
     is_left_alone = encoder.shuffle == encoder.random_state == "deprecated"
     return is_left_alone and isinstance(encoder.cv, int) and encoder.cv > 1
 
 
 def _task_of(model: Any) -> str | None:
-    if isinstance(model, str):
-        return task_of(model)
-    if is_classifier(model):
-        return "classification"
-    return "regression" if is_regressor(model) else None
+    return task_of(model) if isinstance(model, str) else task_of_estimator(model)
 
 
 def _weight_routes(estimator: Any, required: bool) -> list[str]:
     """The arguments of `fit` that bring weights to every step that takes them."""
     if isinstance(estimator, Pipeline):
         final = estimator.steps[-1][1]
+        for step in filter(is_sampler, dict(estimator.steps).values()):
+            raise InputError(
+                f"{type(step).__name__} changes the training rows, so sample_weight cannot follow "
+                "them; use one or the other."
+            )
         return [
             f"{name}__{route}"
             for name, step in estimator.steps

@@ -14,6 +14,7 @@ from sklearn.feature_selection import SelectKBest, SelectorMixin, f_classif, f_r
 from sklearn.pipeline import Pipeline
 
 from tenfold.core.errors import InputError, one_line
+from tenfold.core.libraries import is_sampler
 from tenfold.core.variants import variants
 from tenfold.models import grids
 from tenfold.models.named import named_model
@@ -131,14 +132,21 @@ def _transformed(model: Any, name: str | None, selects: bool, problem: Problem) 
     if name is None:
         return _as_pipeline(model) if selects else model
     *steps, final = _as_pipeline(model).steps
-    selectors: list[tuple[str, Any]] = []
-    while steps and isinstance(steps[-1][1], (SelectorMixin, *TRANSFORMERS)):
-        last = steps.pop()
-        selectors[:0] = [last] if isinstance(last[1], SelectorMixin) else []
+    later: list[tuple[str, Any]] = []
+    had_scaler = False
+    while steps:
+        _, last = steps[-1]
+        if isinstance(last, TRANSFORMERS):
+            had_scaler = True
+        elif isinstance(last, SelectorMixin) or (is_sampler(last) and not had_scaler):
+            later.insert(0, steps[-1])
+        else:
+            break
+        steps.pop()
     is_sparse = sparse.issparse(_features(Pipeline([*steps, final]), problem))
     if (step := transformer(name, data.n_rows, is_sparse)) is not None:
-        steps.append((_unused("scale", [*steps, *selectors, final]), step))
-    return _with_steps(model, [*steps, *selectors, final])
+        steps.append((_unused("scale", [*steps, *later, final]), step))
+    return _with_steps(model, [*steps, *later, final])
 
 
 def _selecting(base: Any, problem: Problem) -> tuple[Any, str]:
@@ -164,11 +172,11 @@ def _unused(name: str, steps: list[tuple[str, Any]]) -> str:
 def _features(base: Any, problem: Problem) -> Any:
     """The whole table as the final step would see it. It only shapes the grid."""
     data = problem.data
-    if len(base.steps) == 1:
+    if not (steps := [(name, step) for name, step in base.steps[:-1] if not is_sampler(step)]):
         return data.X
     try:
         with warnings.catch_warnings(action="ignore"):
-            return clone(base[:-1]).fit_transform(data.X, data.y)
+            return clone(Pipeline(steps)).fit_transform(data.X, data.y)
     except Exception as error:
         raise InputError(f"The model's preprocessing failed: {one_line(error)}") from error
 

@@ -5,8 +5,9 @@ from typing import Annotated
 from typer import Option
 
 _NAMES = (
-    "tree, forest, knn or svm; also logistic for classes, and linear, ridge, lasso or "
-    "adaptive-lasso for numbers"
+    "tree, forest, boosting, knn or svm; also logistic for classes, and linear, ridge, lasso or "
+    "adaptive-lasso for numbers; or an import path, as in lightgbm:LGBMClassifier. Parameters "
+    "follow a colon, as in svm:C=10,gamma=0.1"
 )
 
 
