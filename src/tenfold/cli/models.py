@@ -3,19 +3,17 @@
 from collections.abc import Mapping
 from typing import Any
 
+from tenfold.cli.defaults import default_models
 from tenfold.cli.grid_text import parse_grid, parse_sizes
 from tenfold.cli.lists import listed
 from tenfold.core.errors import InputError, unknown
 from tenfold.core.summary import Note
-from tenfold.models.named import DEFAULTS, NAMED, named_model
+from tenfold.models.named import NAMED, named_model
 from tenfold.models.spec import split_specs
 from tenfold.models.transforms import check_transform
 from tenfold.tables.load import LoadedTable
 from tenfold.tasks.candidates import task_of_models
 from tenfold.tasks.inputs import infer_task
-
-# A kernel SVM's time grows with the square of the rows.
-_MOST_ROWS_FOR_DEFAULT_SVM = {"classification": 100_000, "regression": 20_000}
 
 
 class Choice:
@@ -42,8 +40,7 @@ class Choice:
         """Also notes on the default models that are left out. `tune` builds its own from a name."""
         task, names, notes = self.task(table), self._names, list[Note]()
         if not names:
-            has_threshold = self._options.get("threshold") is not None
-            names, notes = _default_models(self._verb, task, table, has_threshold)
+            names, notes = default_models(self._verb, task, table, self._options)
         if self.search is not None:
             return {name: name for name in names}, notes
         return {name: named_model(name, task, table.X, *self._transforms) for name in names}, notes
@@ -56,26 +53,3 @@ def _search(options: Mapping[str, Any], transforms: list[str]) -> dict[str, Any]
         "transform": "all" if transforms == ["all"] else transforms or None,
         "rule": options["rule"],
     }
-
-
-def _default_models(
-    verb: str, task: str, table: LoadedTable, has_threshold: bool
-) -> tuple[list[str], list[Note]]:
-    if verb in ("evaluate", "tune"):
-        return DEFAULTS[task][:1], []
-    names, notes = list(DEFAULTS[task]), []
-    if has_threshold:
-        names.remove("svm")
-        notes.append(Note("model-left-out", "Left out svm, which gives no probabilities."))
-    elif len(table.y) > _MOST_ROWS_FOR_DEFAULT_SVM[task]:
-        names.remove("svm")
-        notes.append(
-            Note(
-                "model-left-out",
-                "Left out svm, which is slow on this many rows; ask for it with --models.",
-            )
-        )
-    if table.weights is not None:
-        names.remove("knn")
-        notes.append(Note("model-left-out", "Left out knn, which takes no weights."))
-    return names, notes

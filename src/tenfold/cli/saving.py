@@ -1,11 +1,11 @@
 """The winner as a file that scikit-learn alone can load."""
 
-from dataclasses import fields
-from typing import IO, Any
+from typing import IO
 
 import joblib
 from sklearn.pipeline import Pipeline
 
+from tenfold.cli.problem import problem_of
 from tenfold.core.errors import FitError, one_line, recorded_warnings
 from tenfold.core.predictions import Request
 from tenfold.engines.refit import Job
@@ -14,10 +14,8 @@ from tenfold.tables.cells import MISSING
 from tenfold.tables.load import LoadedTable
 from tenfold.tasks.candidates import as_model
 from tenfold.tasks.final_fit import fit_on_all_rows
-from tenfold.tasks.problem import Options, Problem
 from tenfold.tasks.results import Comparison
 from tenfold.tasks.search_results import Tuning
-from tenfold.tasks.verbs import compare
 
 
 def write_model(result: Comparison | Tuning, table: LoadedTable, file: IO[bytes]) -> None:
@@ -25,14 +23,7 @@ def write_model(result: Comparison | Tuning, table: LoadedTable, file: IO[bytes]
     winner = result[result.winner] if isinstance(result, Comparison) else result
     scored = winner.model
     estimator = scored if result.summary.threshold is None else scored.estimator
-    given: dict[str, Any] = (compare.__kwdefaults__ or {}) | {
-        "task": result.summary.task,
-        "groups": table.groups,
-        "time": table.times,
-        "sample_weight": table.weights,
-    }
-    options = Options(**{field.name: given[field.name] for field in fields(Options)})
-    data = Problem([estimator], table.X, table.y, options).data
+    data = problem_of(table, result.summary.task).data
     job = Job(as_model(estimator, data, None), data, Request(frozenset()), guards_inner_splits=True)
     try:
         # The report has told of the warnings that this model's fits give.

@@ -1,6 +1,7 @@
 """The reference engine: clone, fit on the training rows, predict. It takes any estimator."""
 
 from collections.abc import Mapping, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -18,6 +19,7 @@ from tenfold.core.resample import Resample
 from tenfold.engines.feature_names import kept_by
 from tenfold.engines.inner_splits import guard, guardable_parts
 from tenfold.engines.label_codes import are_codes, needs_codes, with_codes
+from tenfold.engines.openmp import MOST_CELLS_FOR_ONE_THREAD, has_booster, in_one_thread
 
 
 @dataclass(frozen=True)
@@ -25,7 +27,7 @@ class Job:
     """One model on one table: all that a worker needs besides a resample.
 
     With `guards_inner_splits`, the model's own splits respect copies of a row, groups and time,
-    and XGBoost gets labels that it takes. The drop-ins do neither, as scikit-learn does not.
+    and a booster gets labels and threads that suit it. A drop-in leaves its model as it is.
     """
 
     model: Model
@@ -41,6 +43,15 @@ class Job:
     def _needs_codes(self) -> bool:
         has_classes = self.data.classes is not None
         return self.guards_inner_splits and has_classes and needs_codes(self.model.estimator)
+
+    @cached_property
+    def _wants_one_thread(self) -> bool:
+        is_small = np.prod(getattr(self.data.X, "shape", np.inf)) <= MOST_CELLS_FOR_ONE_THREAD
+        return bool(self.guards_inner_splits and is_small and has_booster(self.model.estimator))
+
+    def threads(self) -> AbstractContextManager[Any]:
+        """To fit and predict within."""
+        return in_one_thread() if self._wants_one_thread else nullcontext()
 
     def unfitted(self, train: Ints) -> Any:
         """A clone of the model, to be fitted on these rows."""
@@ -104,11 +115,12 @@ def refit(jobs: Sequence[Job], resample: Resample) -> list[Fit]:
     (job,), train = jobs, resample.train
     X, y, params = job.training_set(train)
     fitted = job.unfitted(train)
-    fitted.fit(X, y, **params)
-    test = job.predict(fitted, job.features(resample.test, train), resample.test)
-    on_train = (
-        job.predict(fitted, job.features(train, train), train) if job.request.on_train else None
-    )
+    with job.threads():
+        fitted.fit(X, y, **params)
+        test = job.predict(fitted, job.features(resample.test, train), resample.test)
+        on_train = (
+            job.predict(fitted, job.features(train, train), train) if job.request.on_train else None
+        )
     kept = kept_by(fitted) if job.request.kept_features else None
     return [Fit("refit", 0.0, test, on_train, kept=kept)]
 

@@ -56,7 +56,7 @@ def _whole_grid(name: str, n_rows: int, spread: Callable[[], float]) -> dict[str
         case "forest":
             return {"min_samples_leaf": [10, 3, 1], "max_features": ["sqrt", 0.5]}
         case "boosting":
-            sizes = {"max_leaf_nodes": [4, 12, 31], "min_samples_leaf": [20, 5]}
+            sizes = {"max_leaf_nodes": [4, 12, 31], "min_samples_leaf": [20, 3]}
             return {**sizes, "learning_rate": [0.03, 0.1]}
         case "knn":
             counts = [k for k in _NEIGHBOURS if k <= max(1, n_rows // _ROWS_PER_NEIGHBOUR)]

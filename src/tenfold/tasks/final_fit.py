@@ -14,7 +14,8 @@ def fit_on_all_rows(job: Job, scored: Any) -> Any:
     rows = np.arange(job.data.n_rows)
     X, y, params = job.training_set(rows)
     fitted = job.unfitted(rows)
-    fitted.fit(X, y, **params)
+    with job.threads():
+        fitted.fit(X, y, **params)
     if scored is job.model.estimator:
         return fitted
     # The wrapper would not hand on the arguments of `fit`.
