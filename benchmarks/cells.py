@@ -6,6 +6,7 @@ import os
 import re
 import sys
 import warnings
+from functools import partial
 from pathlib import Path
 
 from race import Disagreement
@@ -19,7 +20,10 @@ def name_of(cell):
 
 
 def run_cells(description, cells, results_name, print_tables, reads_tables=True):
-    """A cell is a function and its arguments, after any folder of tables."""
+    """A cell is a function and its arguments, after any folder of tables.
+
+    `cells` may be a generator function, which is given the records so far by their cells' names.
+    """
     parser = argparse.ArgumentParser(description=description.partition("\n")[0])
     if reads_tables:
         parser.add_argument("folder", type=Path, help="holds adult.csv.gz and the other tables")
@@ -35,18 +39,19 @@ def run_cells(description, cells, results_name, print_tables, reads_tables=True)
     folder = [options.folder] if reads_tables else []
     options.results.touch()
     records = [json.loads(line) for line in options.results.read_text().splitlines()]
-    done = {record["cell"] for record in records}
-    for cell in cells:
+    done = {record["cell"]: record for record in records}
+    listed = partial(cells, done) if callable(cells) else lambda: cells
+    for cell in listed():
         if (name := name_of(cell)) in done or not re.search(options.only, name):
             continue
         try:
             record = {"cell": name, **cell[0](*folder, *cell[1:])}
         except Disagreement as error:
             record = {"cell": name, "disagreement": str(error)}
-        records.append(record)
+        done[name] = record
         with options.results.open("a") as results:
             print(json.dumps(record), file=results)
         print(json.dumps(record), file=sys.stderr, flush=True)
-    places = {name_of(cell): place for place, cell in enumerate(cells)}
-    print_tables(sorted(records, key=lambda record: places.get(record["cell"], -1)))
-    sys.exit(any("disagreement" in record for record in records))
+    places = {name_of(cell): place for place, cell in enumerate(listed())}
+    print_tables(sorted(done.values(), key=lambda record: places.get(record["cell"], -1)))
+    sys.exit(any("disagreement" in record for record in done.values()))

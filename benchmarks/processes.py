@@ -5,19 +5,13 @@ import os
 import pickle
 import subprocess
 import sys
-from functools import partial
 from pathlib import Path
 from statistics import median
 from tempfile import TemporaryDirectory
 
-import numpy as np
-import pandas as pd
 from race import SCORE_TOLERANCE, Disagreement, timed
-from sklearn.model_selection import LeaveOneOut, cross_val_score
-from sklearn.svm import SVC
-from workloads import TABLES, as_codes, load_frame, read
+from workloads import TABLES, load_frame
 
-import tenfold
 from tenfold.models.named import named_model
 
 TENFOLD = [sys.executable, "-m", "tenfold"]
@@ -38,8 +32,6 @@ import resource, subprocess, sys
 subprocess.run(sys.argv[1:], capture_output=True, check=True)
 print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
 """
-_SAMPLE_ROWS, _ROWS_CHECKED = 3000, 30
-PAPER = {"food": ("sex", []), "adult": ("income", ["education"])}
 
 
 def run(*arguments, **environment):
@@ -76,24 +68,6 @@ def command(folder, table, model):
     return {"ours": min(times["ours"]), "theirs": min(times[n_jobs]), "peer": peer, "gap": gap}
 
 
-def paper_svm(folder, table):
-    """All of leave-one-out. scikit-learn takes minutes for a row, so it checks a smaller table."""
-    target, dropped = PAPER[table]
-    frame = read(folder, table).drop(columns=dropped)
-    y = pd.factorize(frame.pop(target), sort=True)[0]
-    X, model = as_codes(frame), SVC(gamma="auto")
-    predict = partial(tenfold.cross_val_predict, model, cv=LeaveOneOut(), n_jobs=-1)
-    sample = np.random.default_rng(0).permutation(len(y))[:_SAMPLE_ROWS]
-    labels = predict(X[sample], y[sample])
-    # The rows that get the rarer label are the likeliest to show a fault.
-    rows = np.argsort(np.bincount(labels)[labels], kind="stable")[:_ROWS_CHECKED]
-    splits = [(np.delete(sample, row), sample[[row]]) for row in rows]
-    if (cross_val_score(model, X, y, cv=splits, n_jobs=-1) != (labels == y[sample])[rows]).any():
-        raise Disagreement("a label differs on a sample of the table")
-    seconds, labels = timed(predict, X, y)
-    return {"ours": seconds, "accuracy": float(np.mean(labels == y))}
-
-
 def memory(folder, model, n_resamples):
     arguments = evaluate(folder, "cover", model, "--cv=bootstrap", "--resamples", n_resamples)
     seconds, kilobytes = run(sys.executable, "-c", PEAK, *arguments)
@@ -114,7 +88,6 @@ def start_up(folder, what):
 
 
 LIMIT_CELLS = [
-    *((paper_svm, table) for table in PAPER),
     *((start_up, what) for what in ("help", "logistic", "compare")),
     *((memory, model, count) for model in ("knn", "tree") for count in (20, 200)),
     (memory, "logistic", 20),

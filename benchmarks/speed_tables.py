@@ -14,7 +14,7 @@ _VARIANTS = {"bare": "Bare model", "pipeline": "Behind a scaler"}
 
 
 def print_tables(records):
-    print(_machine(), end="\n\n")
+    print(machine(), end="\n\n")
     cells = {tuple(record["cell"].split(" / ")): record for record in records}
     for key in [key for key, record in cells.items() if "disagreement" in record]:
         print(f"Not counted: {' / '.join(key)}: {cells.pop(key)['disagreement']}\n")
@@ -36,7 +36,7 @@ def print_tables(records):
             for scheme in SCHEMES
         }
         print_table(title, {name: row for name, row in rows.items() if any(row.values())})
-    for kind in ("verb", "command", "closed_form", "paper_svm", "start_up", "memory"):
+    for kind in ("verb", "command", "closed_form", "start_up", "memory"):
         print_table(kind, {", ".join(key): _in_full(record) for key, record in of(kind).items()})
     if usual := [_ratio(record) for key, record in of("bare").items() if key[2] in SCHEMES[:2]]:
         print(f"{len(usual)} bare cells of folds and bootstraps: {_times(geometric_mean(usual))}.")
@@ -80,8 +80,6 @@ def _in_full(record):
     if "theirs" in record:
         row["Peer"] = _seconds(record["theirs"]) + _mark(record)
         row["Speed-up"] = _times(_ratio(record))
-    if "accuracy" in record:
-        row["Accuracy"] = f"{record['accuracy']:.4f}"
     if "peak" in record:
         row["Peak"] = f"{record['peak'] / 1e9:.2f} GB"
     if "second" in record:
@@ -89,7 +87,7 @@ def _in_full(record):
     return row
 
 
-def _machine():
+def machine():
     packages = ["scikit-learn", "numba", "numpy"]
     packages += ["scikit-learn-intelex"] if find_spec("sklearnex") else []
     kernels = {pool["architecture"] for pool in threadpool_info() if "architecture" in pool}
