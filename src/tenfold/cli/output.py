@@ -11,7 +11,7 @@ from typing import Any, BinaryIO
 import typer
 from rich.console import Console
 
-from tenfold.core.errors import FitError, InputError
+from tenfold.core.errors import InputError
 from tenfold.core.summary import Note
 from tenfold.core.text import joined, printable
 from tenfold.report.files import cause_of, writable, written_whole
@@ -69,7 +69,7 @@ class Output:
         try:
             with written_whole(self._paths[option]) as file:
                 write(file)
-        except (OSError, InputError, FitError) as error:
+        except Exception as error:
             print(
                 printable(f"Error: {given!r} was not written: {cause_of(error)}."), file=sys.stderr
             )

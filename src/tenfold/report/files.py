@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
 
-from tenfold.core.errors import InputError
+from tenfold.core.errors import FitError, InputError, one_line
 
 
 def writable(given: str | os.PathLike[str]) -> Path:
@@ -52,7 +52,7 @@ def cause_of(error: Exception) -> str:
     """To end a sentence with. The system's words come without the name of the draft."""
     if isinstance(error, OSError) and error.strerror:
         return error.strerror.lower()
-    return str(error).rstrip(".") or type(error).__name__
+    return (str(error) if isinstance(error, InputError | FitError) else one_line(error)).rstrip(".")
 
 
 def _draft_of(path: Path) -> Path:

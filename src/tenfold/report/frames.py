@@ -10,8 +10,9 @@ from tenfold.core.errors import InputError
 from tenfold.core.held_out import HeldOut
 from tenfold.core.summary import Summary
 
-# What a spreadsheet would work out, unless it is a plain number such as -1.
-_FORMULA = re.compile(r"(?![+-]\d*\.?\d+\Z)(\s*[=+\-@]|[\t\r])")
+# Where a spreadsheet could see a formula start; in many countries it also splits at semicolons.
+_FORMULA = re.compile(r"(?:^|(?<=;))(?=\s*[=+\-@].)", re.DOTALL)
+_NUMBER = re.compile(r"[+-]\d+(\.\d+)?")
 
 
 def scores_frame(summary: Summary) -> pd.DataFrame:
@@ -78,9 +79,11 @@ def write_delimited(frame: pd.DataFrame, file: BinaryIO, separator: str) -> None
         columns[_inert(name)] = column
     # Without a byte-order mark, Excel reads UTF-8 as its system's own encoding.
     encoding = "utf-8" if all(map(str.isascii, texts)) else "utf-8-sig"
-    pd.DataFrame(columns, copy=False).to_csv(file, sep=separator, encoding=encoding)
+    # With both characters in the line's end, text that holds either is quoted.
+    inert = pd.DataFrame(columns, copy=False)
+    inert.to_csv(file, sep=separator, encoding=encoding, lineterminator="\r\n")
 
 
 def _inert(value: Any) -> str:
     text = str(value)
-    return f"'{text}" if _FORMULA.match(text) else text
+    return text if _NUMBER.fullmatch(text) else _FORMULA.sub("'", text)

@@ -15,16 +15,22 @@ from tenfold.core.text import printable, shortened
 from tenfold.report.tables import literal, new_table, say_more
 
 _MOST_ROWS, _MOST_FEATURES, _LONGEST_CELL = 10, 30, 32
+_ORDERS = {
+    "residual": "The largest errors.",
+    "probability of actual": "The mistakes of which the model was surest.",
+    "decision value": "The mistakes furthest on the wrong side.",
+    "wrong in": "With only labels to go by: the rows missed most often, and in the rarest ways.",
+}
 
 
-def worst_rows(held_out: HeldOut, X: Any) -> Table | None:
-    """With their features, if `X` is given."""
+def worst_rows(held_out: HeldOut, X: Any) -> tuple[Table | None, str]:
+    """With their features, if `X` is given; and how they were chosen."""
     if X is not None and count_rows(X) != len(held_out.target):
         raise InputError(f"X has {count_rows(X):,} rows, but {len(held_out.target):,} were scored.")
     tested = held_out.first()
     places, heading, measures = _worst(held_out, tested)
     if not len(places):
-        return None
+        return None, ""
     rows = tested.rows[places]
     outcomes = [tested.actual[places], tested.predicted[places]]
     if held_out.classes is not None:
@@ -35,7 +41,7 @@ def worst_rows(held_out: HeldOut, X: Any) -> Table | None:
     for cells in zip(numbers, *outcomes, measures, *features, strict=True):
         table.add_row(*(literal(_cell(value)) for value in cells))
     say_more(table, n_more, "columns")
-    return table
+    return table, _ORDERS[heading]
 
 
 def commonest_confusions(report: ClassReport) -> Table | None:
@@ -68,7 +74,11 @@ def _worst(held_out: HeldOut, tested: TestedRows) -> tuple[Ints, str, Sequence[A
         order = top(np.abs(values := tested.leaning[wrong]))
         return wrong[order], "decision value", [f"{value:.3g}" for value in values[order]]
     missed, times = (counts[tested.rows[wrong]] for counts in held_out.misses())
-    order = top(missed / (times + 1))
+    _, kinds, alike = np.unique(
+        actual * len(held_out.classes) + predicted, return_inverse=True, return_counts=True
+    )
+    # One more test in the divisor puts 3 of 3 ahead of 1 of 1.
+    order = np.lexsort([alike[kinds], -missed / (times + 1)])[:_MOST_ROWS]
     return wrong[order], "wrong in", [f"{missed[at]} of {times[at]}" for at in order]
 
 
@@ -77,7 +87,7 @@ def _features(X: Any, rows: Ints) -> tuple[Sequence[Any], Sequence[Any], int]:
     if X is None or hasattr(X, "tocsr"):
         return [], [], 0
     values = np.asarray(take_rows(X, rows), dtype=object).reshape(len(rows), -1).T
-    names = list(getattr(X, "columns", range(len(values))))
+    names = list(getattr(X, "columns", (f"x{at}" for at in range(len(values)))))
     return names[:_MOST_FEATURES], list(values[:_MOST_FEATURES]), len(names) - _MOST_FEATURES
 
 

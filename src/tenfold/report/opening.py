@@ -5,7 +5,7 @@ from typing import NamedTuple
 from rich.text import Text
 
 from tenfold.core.summary import BootstrapSummary, Estimate, ModelSummary, Summary
-from tenfold.core.text import counted, joined, metric_words, sign_shown
+from tenfold.core.text import counted, joined, metric_words, shortened, sign_shown
 from tenfold.report import statistics
 from tenfold.report.outline import AnySummary
 from tenfold.report.tables import decimals_of, score_text
@@ -38,7 +38,7 @@ def figures(summary: AnySummary) -> list[Figure]:
     found = []
     for metric, estimate in list(line.estimates.items())[:_MOST_FIGURES]:
         start = _baseline(summary, metric)
-        name = metric_words(metric) + f" of {line.name}" * (len(summary.models) > 1)
+        name = metric_words(metric) + f" of {shortened(line.name, 24)}" * (len(summary.models) > 1)
         found.append(Figure(name, _score(summary, metric, estimate), start and f"baseline {start}"))
     return found
 

@@ -29,7 +29,8 @@ class Section(NamedTuple):
 def sections(summary: AnySummary, X: Any) -> list[Section]:
     plots = plots_of(summary)
     if isinstance(summary, BootstrapSummary):
-        found = [Section("Estimates", [*plots.values(), _statistics(summary)])]
+        lead = "Among many intervals, some exclude zero by chance." * ("coefficients" in plots)
+        found = [Section("Estimates", [*plots.values(), _statistics(summary)], lead)]
     elif isinstance(summary, StudySummary):
         found = _of_study(summary, plots)
     else:
@@ -38,7 +39,7 @@ def sections(summary: AnySummary, X: Any) -> list[Section]:
 
 
 def _of_models(summary: Summary, plots: Mapping[str, Plot], X: Any) -> Iterator[Section]:
-    lead = f"On rows that a fit did not see, with {summary.level * 100:g}% intervals in brackets."
+    lead = f"Estimated for new rows, with {summary.level * 100:g}% intervals in brackets."
     shown = [tables.scores(summary, False), tables.optimism(summary, False)]
     drawn = [intervals.scores(summary, metric) for metric in summary.metrics[:2]]
     yield Section("Scores", [*shown, *drawn * (len(summary.ranked) > 1)], lead)
@@ -62,19 +63,24 @@ def _of_predictions(
         if len(report.labels) > _MOST_CLASSES_UNLISTED:
             blocks.append(mistakes.commonest_confusions(report))
         blocks += [tables.classes(alone, False, is_crossed=False), tables.calibration(alone, False)]
-    lead = f"Those of {best.name}, unless a legend names others. " * (len(summary.models) > 1)
-    lead += "These rows also picked the winner, so they flatter it a little. " * bool(
-        summary.search
-    )
-    if report and "roc" not in plots:
-        metric = "roc_auc" if summary.positive is not None else "neg_log_loss"
-        lead += f"For curves, add a metric that needs more than labels, such as {metric}."
-    yield Section("Held-out predictions", blocks, lead)
+    yield Section("Held-out predictions", blocks, _about_predictions(summary, best, "roc" in plots))
     if best.held_out is not None:
-        lead = (
-            f"Where {best.name} was furthest off. A wrong label or a typing slip often shows here."
-        )
-        yield Section("Worst-predicted rows", [mistakes.worst_rows(best.held_out, X)], lead)
+        table, order = mistakes.worst_rows(best.held_out, X)
+        lead = f"{order} A slip in the table often shows here."
+        yield Section("Worst-predicted rows", [table], lead)
+
+
+def _about_predictions(summary: Summary, best: ModelSummary, has_curves: bool) -> str:
+    sentences = []
+    if len(summary.models) > 1:
+        has_rivals = has_curves and summary.positive is not None
+        sentences.append(f"Those of {best.name}{', and in curves its rivals too' * has_rivals}.")
+    if summary.search:
+        sentences.append("They also picked the winner, so they flatter it a little.")
+    if best.classes and not has_curves:
+        metric = "neg_log_loss" if summary.positive is None else "roc_auc"
+        sentences.append(f"Curves need a score that reads more than labels, such as {metric}.")
+    return " ".join(sentences)
 
 
 def _statistics(summary: BootstrapSummary) -> Table:

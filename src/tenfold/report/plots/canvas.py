@@ -41,6 +41,7 @@ _PAGE_STYLE: dict[str, Any] = {
     "svg.fonttype": "none",
     "svg.hashsalt": "tenfold",
 }
+_LARGE = (1e9, "bn"), (1e6, "M"), (1e3, "k")
 _NO_METADATA = dict.fromkeys(["Creator", "Date", "Format", "Type"])
 
 
@@ -71,9 +72,9 @@ def label(name: object, longest: int = 24) -> str:
     return shortened(printable(str(name)), longest).replace("$", r"\$")
 
 
-def legend(ax: Axes, handles: Sequence[Artist], labels: Sequence[str], **options: Any) -> None:
+def legend(ax: Axes, handles: Sequence[Artist], labels: Sequence[str]) -> None:
     """The labels are set afterwards, since Matplotlib would hide any that starts with `_`."""
-    box = ax.legend(handles, ["-"] * len(labels), handlelength=1.4, **options)
+    box = ax.legend(handles, ["-"] * len(labels), handlelength=1.4, loc="best")
     for text, words in zip(box.get_texts(), labels, strict=True):
         text.set_text(words)
 
@@ -81,8 +82,13 @@ def legend(ax: Axes, handles: Sequence[Artist], labels: Sequence[str], **options
 def plain_numbers(*axes: Axis) -> None:
     """Few ticks, each of which can be read without an offset or a factor."""
     for axis in axes:
-        axis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10]))
-        axis.set_major_formatter("{x:z,.9g}")
+        axis.set_major_locator(MaxNLocator(5, steps=[1, 2, 2.5, 5, 10]))
+        axis.set_major_formatter(tick_words)
+
+
+def tick_words(value: float, _: int | None = None) -> str:
+    size, suffix = next((one for one in _LARGE if max(one[0], 1e4) <= abs(value) < 1e15), (1, ""))
+    return f"{value / size:z,.9g}{suffix}".replace("-", "−")
 
 
 def guide(ax: Axes, start: tuple[float, float], slope: float) -> None:

@@ -15,6 +15,7 @@ from tenfold.report.plots.canvas import MOST_LINES, Plot, guide, label, legend
 
 _MOST_COUNTED, _MOST_NAMED = 10, 30
 _BINS, _FEWEST_PER_BIN = 10, 15
+_STEPS = 300
 
 
 class _Ranking(NamedTuple):
@@ -33,11 +34,12 @@ def confusion(line: ModelSummary) -> Plot | None:
         return None
     counts, n_classes = report.confusion, len(report.labels)
     totals = counts.sum(axis=1, keepdims=True)
-    shares = counts / np.where(totals > 0, totals, 1)
+    # The root lets a small share of mistakes be seen.
+    shades = np.sqrt(counts / np.where(totals > 0, totals, 1))
 
     def draw(ax: Axes) -> None:
         blending = "none" if n_classes <= _MOST_NAMED else "antialiased"
-        ax.imshow(shares, cmap="Blues", vmin=0, vmax=1, interpolation=blending, aspect="auto")
+        ax.imshow(shades, cmap="Blues", vmin=0, vmax=1, interpolation=blending, aspect="auto")
         size = 10 if n_classes <= 5 else 8.5 if n_classes <= 15 else 7
         names = [label(name, 14) for name in report.labels] if n_classes <= _MOST_NAMED else []
         is_crowded = max(map(len, names), default=0) * n_classes > 30
@@ -48,7 +50,7 @@ def confusion(line: ModelSummary) -> Plot | None:
         for row, column in np.argwhere(counts > 0) if n_classes <= _MOST_COUNTED else ():
             count = counts[row, column]
             words = f"{count:,.0f}" if count >= 10 else f"{count:.2g}"
-            colour = "white" if shares[row, column] > 0.55 else "black"
+            colour = "white" if shades[row, column] > 0.6 else "black"
             fitting = min(size, 330 / n_classes / len(words))
             ax.text(column, row, words, ha="center", va="center", color=colour, size=fitting)
 
@@ -61,9 +63,14 @@ def curves(summary: Summary) -> Iterator[tuple[str, Plot]]:
     rankings = [one for one in _rankings(summary) if _can_be_drawn(one)]
     if not rankings:
         return
-    whose = f"for class {summary.positive}" if summary.positive else "for a class against the rest"
-    caption = f"Hits against false alarms {whose}. The dashed line is chance."
-    if summary.n_resamples == summary.n_rows:
+    whose = f"for class {summary.positive}"
+    if summary.positive is None:
+        whose = (
+            "for each class" if len(rankings) < MOST_LINES else "for each of the hardest classes"
+        )
+        whose += " against the rest"
+    caption = f"Hits and false alarms {whose}. The dashed line is chance."
+    if summary.scheme == "leave-one-out":
         caption += " Pooled over leave-one-out, the curve can lie too low."
     yield "roc", Plot("ROC curve", caption, partial(_roc, rankings))
     caption = f"How many of the rows found are right, {whose}, as more are found."
@@ -103,7 +110,7 @@ def _roc(rankings: Sequence[_Ranking], ax: Axes) -> None:
         return roc_curve(one.is_positive, one.scores, sample_weight=one.weights)[:2]
 
     guide(ax, (0, 0), 1)
-    _lines(ax, rankings, points, "lower right")
+    _lines(ax, rankings, points)
     ax.set(xlabel="false positive rate", ylabel="true positive rate")
 
 
@@ -114,7 +121,7 @@ def _precision(rankings: Sequence[_Ranking], ax: Axes) -> None:
         )
         return recall, precision
 
-    _lines(ax, rankings, points, "lower left", drawstyle="steps-post")
+    _lines(ax, rankings, points, drawstyle="steps-post")
     ax.set(xlabel="recall", ylabel="precision")
 
 
@@ -130,7 +137,7 @@ def _calibration(rankings: Sequence[_Ranking], ax: Axes) -> None:
         ]
 
     guide(ax, (0, 0), 1)
-    _lines(ax, rankings, points, "upper left", marker="o", markersize=4, linewidth=1.3)
+    _lines(ax, rankings, points, marker="o", markersize=4, linewidth=1.3)
     ax.set(xlabel="predicted probability", ylabel="observed share")
 
 
@@ -138,12 +145,18 @@ def _lines(
     ax: Axes,
     rankings: Sequence[_Ranking],
     points: Callable[[_Ranking], Sequence[Floats]],
-    corner: str,
     **look: Any,
 ) -> None:
     handles = [
-        ax.plot(*points(one), color=one.colour, zorder=3 - at / 10, **look)[0]
+        ax.plot(*_thinned(*points(one)), color=one.colour, zorder=3 - at / 10, **look)[0]
         for at, one in enumerate(rankings)
     ]
-    legend(ax, handles, [label(one.name) for one in rankings], loc=corner)
+    legend(ax, handles, [label(one.name, 18) for one in rankings])
     ax.set(xlim=(-0.02, 1.02), ylim=(-0.02, 1.02))
+
+
+def _thinned(x: Floats, y: Floats) -> tuple[Floats, Floats]:
+    """Only the points at which the curve enters or leaves a cell too small to see."""
+    moves = np.diff(np.floor(_STEPS * np.array([x, y]))).any(axis=0)
+    kept = np.r_[True, moves] | np.r_[moves, True]
+    return x[kept], y[kept]

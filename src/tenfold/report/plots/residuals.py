@@ -23,10 +23,10 @@ def residuals(line: ModelSummary) -> Iterator[tuple[str, Plot]]:
         return
     predicted, actual = tested.predicted[is_finite], tested.actual[is_finite]
     marks = "A dot for each row." if len(actual) <= _MOST_DOTS else "Darker cells hold more rows."
-    caption = f"{marks} On the dashed line, the prediction is exact."
+    caption = f"{marks} The dashed line is no error."
     draw = partial(_cloud, predicted, actual, "actual", 1)
     yield "predicted", Plot("Actual against predicted", caption, draw)
-    caption = "A bend shows a pattern that the model misses; a funnel, errors of uneven size."
+    caption = "A bend is a missed pattern; a funnel, uneven errors."
     draw = partial(_cloud, predicted, actual - predicted, "actual less predicted", 0)
     yield "residuals", Plot("Residuals", caption, draw)
 

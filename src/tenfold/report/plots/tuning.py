@@ -12,7 +12,15 @@ from matplotlib.ticker import NullFormatter
 from tenfold.core.arrays import Floats
 from tenfold.core.summary import CandidateSummary, Summary
 from tenfold.core.text import metric_words, settings_words, sign_shown, value_words
-from tenfold.report.plots.canvas import GREY, MOST_LINES, Plot, label, legend, plain_numbers
+from tenfold.report.plots.canvas import (
+    GREY,
+    MOST_LINES,
+    Plot,
+    label,
+    legend,
+    plain_numbers,
+    tick_words,
+)
 
 _MOST_TICKS, _MOST_MARKED = 12, 30
 _LEAST_RATIO_FOR_LOGS = 50
@@ -48,7 +56,7 @@ def tuning(summary: Summary) -> Plot | None:
         ax.axhspan(top - spread, top + spread, color=GREY, alpha=0.15, linewidth=0)
         ax.plot(places[best], top, "o", markersize=12, fillstyle="none", color="black")
         if len(shown) > 1:
-            legend(ax, handles, [label(words, 32) for words in shown], loc="best")
+            legend(ax, handles, [label(words, 32) for words in shown])
         ax.set(xlabel=label(along, 40), ylabel=label(metric_words(metric), 32))
         _mark_places(ax, places, names)
         plain_numbers(ax.yaxis)
@@ -96,7 +104,7 @@ def _mark_places(ax: Axes, places: Floats, names: Sequence[str] | None) -> None:
         )
     elif places.min() > 0 and places.max() >= _LEAST_RATIO_FOR_LOGS * places.min():
         ax.set_xscale("log")
-        ax.xaxis.set(major_formatter="{x:g}", minor_formatter=NullFormatter())
+        ax.xaxis.set(major_formatter=tick_words, minor_formatter=NullFormatter())
     else:
         plain_numbers(ax.xaxis)
         ax.locator_params("x", integer=not (places % 1).any())
