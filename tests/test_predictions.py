@@ -69,7 +69,7 @@ def test_a_search_gives_its_winners_predictions():
     ("cv", "method", "fatal"),
     [
         (ShuffleSplit(40, test_size=4, random_state=0), None, None),
-        (ShuffleSplit(12, test_size=0.5, random_state=0), None, 7.0),
+        (ShuffleSplit(20, test_size=0.3, random_state=0), None, 7.0),
         (tf.BootstrapSplit(8, random_state=0), ".632+", None),
         (tf.BootstrapSplit(8, random_state=0), "optimism", None),
     ],

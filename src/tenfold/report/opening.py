@@ -59,7 +59,11 @@ def _of_statistic(summary: BootstrapSummary) -> str:
     score = score_text(
         line.estimate, statistics.sign_of(summary), statistics.decimals_of(line), " "
     )
-    sentence = f"The {summary.heading} is {_in_words(score, summary.level)}"
+    is_one_of_many = summary.heading.startswith("coefficients")
+    subject = (
+        f"Of the {summary.heading}, {line.name}" if is_one_of_many else f"The {summary.heading}"
+    )
+    sentence = f"{subject} is {_in_words(score, summary.level)}"
     if summary.null is not None and line.estimate.low is not None:
         can = "can" if line.estimate.excludes(summary.null) else "cannot"
         sentence += f"; it {can} be told apart from {statistics.sign_of(summary) * summary.null:zg}"

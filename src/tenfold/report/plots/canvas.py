@@ -86,7 +86,7 @@ def plain_numbers(*axes: Axis) -> None:
         axis.set_major_formatter(tick_words)
 
 
-def tick_words(value: float, _: int | None = None) -> str:
+def tick_words(value: float, _place: float) -> str:
     size, suffix = next((one for one in _LARGE if max(one[0], 1e4) <= abs(value) < 1e15), (1, ""))
     return f"{value / size:z,.9g}{suffix}".replace("-", "−")
 

@@ -1,5 +1,6 @@
 """A classifier's held-out predictions: the confusion matrix, and the curves of its ranking."""
 
+import math
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from typing import Any, NamedTuple
@@ -13,7 +14,7 @@ from tenfold.core.arrays import Floats, Mask
 from tenfold.core.summary import ModelSummary, Summary
 from tenfold.report.plots.canvas import MOST_LINES, Plot, guide, label, legend
 
-_MOST_COUNTED, _MOST_NAMED = 10, 30
+_MOST_COUNTED, _MOST_NAMED, _MOST_SHADED = 10, 30, 100
 _BINS, _FEWEST_PER_BIN = 10, 15
 _STEPS = 300
 
@@ -33,13 +34,15 @@ def confusion(line: ModelSummary) -> Plot | None:
     if (report := line.classes) is None:
         return None
     counts, n_classes = report.confusion, len(report.labels)
+    if (per_cell := math.ceil(n_classes / _MOST_SHADED)) > 1:
+        starts = np.arange(0, n_classes, per_cell)
+        counts = np.add.reduceat(np.add.reduceat(counts, starts), starts, axis=1)
     totals = counts.sum(axis=1, keepdims=True)
     # The root lets a small share of mistakes be seen.
     shades = np.sqrt(counts / np.where(totals > 0, totals, 1))
 
     def draw(ax: Axes) -> None:
-        blending = "none" if n_classes <= _MOST_NAMED else "antialiased"
-        ax.imshow(shades, cmap="Blues", vmin=0, vmax=1, interpolation=blending, aspect="auto")
+        ax.imshow(shades, cmap="Blues", vmin=0, vmax=1, interpolation="none", aspect="auto")
         size = 10 if n_classes <= 5 else 8.5 if n_classes <= 15 else 7
         names = [label(name, 14) for name in report.labels] if n_classes <= _MOST_NAMED else []
         is_crowded = max(map(len, names), default=0) * n_classes > 30
@@ -55,6 +58,7 @@ def confusion(line: ModelSummary) -> Plot | None:
             ax.text(column, row, words, ha="center", va="center", color=colour, size=fitting)
 
     caption = "Shaded by share of the actual class. A row that was tested again counts once."
+    caption += f" Each cell stands for {per_cell} classes a side." * (per_cell > 1)
     return Plot("Confusion matrix", caption, draw, 3.5 if n_classes <= 5 else 4.3)
 
 
