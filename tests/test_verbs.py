@@ -370,7 +370,7 @@ def test_the_task_is_inferred_from_the_target(y, task):
         ({"X": np.where(X[3, 1] == X, np.inf, X)}, "Column 1 has infinite values"),
         ({"X": pd.DataFrame({"a": np.full(120, -np.inf)})}, "Column 'a' has infinite values"),
         ({"X": pl.DataFrame({"a": np.full(120, np.inf)})}, "Column 'a' has infinite values"),
-        ({"X": pd.DataFrame({"day": pd.date_range("2020", periods=120)})}, "holds dates"),
+        ({"X": pd.DataFrame({"day": pd.to_timedelta(range(120), "D")})}, "holds durations"),
         ({"X": X[:, :0]}, "no columns"),
         ({"X": X[:, 0]}, "needs X as a table"),
         ({"X": None}, "X must be an array"),

@@ -9,6 +9,7 @@ from sklearn.impute import SimpleImputer
 from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import OneHotEncoder, PowerTransformer, QuantileTransformer
 
+from tenfold.core.calendar import is_date_part
 from tenfold.core.errors import one_line
 from tenfold.engines.parameters import boolean, check_parameters, one_of
 from tenfold.engines.scalers import SCALERS
@@ -63,6 +64,9 @@ def encode(step: Any, X: Any) -> tuple[Any, Branches]:
         raise Declined(NOT_SHARED)
     branches = {name: branch for name, branch, _ in step.transformers}
     branches["remainder"] = step.remainder
+    dates = {name: branch[0] for name, branch in branches.items() if _starts_on_dates(branch)}
+    for name in dates:
+        branches[name] = branches[name][1:] if len(branches[name]) > 1 else "passthrough"
     parts_of = {name: _parts(branch) for name, branch in branches.items()}
     may_be_sparse = any(getattr(branch, "sparse_output", False) for branch in branches.values())
     if (
@@ -72,10 +76,17 @@ def encode(step: Any, X: Any) -> tuple[Any, Branches]:
     ):
         raise Declined(NOT_SHARED)
     learned = [name for name, step in branches.items() if not isinstance(step, str | OneHotEncoder)]
-    unscaled = clone(step).set_params(n_jobs=None, **dict.fromkeys(learned, "passthrough"))
+    unlearned = dict.fromkeys(learned, "passthrough") | dates
+    unscaled = clone(step).set_params(n_jobs=None, **unlearned)
     encoded = _transform(unscaled, X)
     spans = {name: at for name, at in unscaled.output_indices_.items() if at.stop > at.start}
     return encoded, [(part, span) for name, span in spans.items() for part in parts_of[name]]
+
+
+def _starts_on_dates(branch: Any) -> bool:
+    """Each row's part of a date depends on that row alone, so it is worked out once."""
+    is_chain = type(branch) is Pipeline and not branch.verbose and branch.steps
+    return bool(is_chain) and is_date_part(branch[0])
 
 
 def _transform(transformer: Any, X: Any) -> Any:

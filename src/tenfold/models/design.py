@@ -7,8 +7,9 @@ import pandas as pd
 from pandas.api import types
 
 from tenfold.core.arrays import Floats
+from tenfold.core.calendar import date_part
 from tenfold.core.errors import InputError
-from tenfold.models.columns import MOST_LEVELS, as_frame
+from tenfold.models.columns import MOST_LEVELS, as_frame, is_dates
 
 MOST_COEFFICIENTS = 5_000
 
@@ -22,9 +23,12 @@ def design_matrix(X: Any) -> tuple[Floats, list[str]]:
         if types.is_numeric_dtype(column) or types.infer_dtype(column) == "decimal":
             columns.append(column.to_numpy(dtype=np.float64))
             names.append(name)
-        elif column.dtype.kind in "mM":
+        elif is_dates(column):
+            columns.append(date_part("days").fit_transform(column.to_frame()).iloc[:, 0].to_numpy())
+            names.append(f"{name} (days)")
+        elif column.dtype.kind == "m":
             raise InputError(
-                f"Column {name!r} holds dates; convert it to numbers, or leave it out."
+                f"Column {name!r} holds durations; convert it to numbers, or leave it out."
             )
         else:
             codes, levels = pd.factorize(column.astype(str), sort=True)
