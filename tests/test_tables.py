@@ -1,11 +1,11 @@
-import gzip
+from functools import partial
 
 import numpy as np
 import pandas as pd
 import pytest
+from files import load_content
 
 from tenfold import InputError
-from tenfold.tables.load import Reading, load_table
 
 CLEAN = "size,town,label\n1.5,Köln,yes\n2.25,None,no\n,Köln,no\n1200.5,Bonn,yes\n3,Bonn,no\n"
 SEMICOLONS = CLEAN.replace(",", ";")
@@ -13,12 +13,7 @@ SEMICOLONS = CLEAN.replace(",", ";")
 
 @pytest.fixture
 def load(tmp_path):
-    def load(content, name="table.csv", **reading):
-        path = tmp_path / name
-        path.write_bytes(content if isinstance(content, bytes) else content.encode())
-        return load_table(str(path), Reading(**{"target": "label", **reading}))
-
-    return load
+    return partial(load_content, tmp_path)
 
 
 @pytest.mark.parametrize(
@@ -36,6 +31,11 @@ def load(tmp_path):
         CLEAN.replace("\n", "\n\n") + ",,\n",
         "Survey of 2020\n\n" + CLEAN,
         "Survey of 2020,,\n,,\n" + CLEAN,
+        "Exported by,Ann\n" + CLEAN,
+        "sep=;\n" + SEMICOLONS,
+        CLEAN.replace("1200.5", '"$1,200.50"').replace("2.25", "2.25 $"),
+        CLEAN.replace("\n,", "\n#DIV/0!,"),
+        CLEAN.replace("\n,Köln", "\n,Ko\u0308ln"),
         SEMICOLONS,
         SEMICOLONS.replace(".", ","),
         SEMICOLONS.replace(".", ",").replace("1200", "1.200"),
@@ -59,8 +59,10 @@ def test_rows_are_numbered_as_in_a_spreadsheet(load):
     assert table.X.index.tolist() == table.y.index.tolist() == [4, 7]
 
 
-def test_a_compressed_file(load):
-    assert load(gzip.compress(CLEAN.encode()), "table.csv.gz").X.equals(load(CLEAN).X)
+def test_the_header_in_the_middle_of_joined_files_is_left_out(load):
+    table = load(CLEAN + CLEAN)
+    np.testing.assert_array_equal(table.X["size"], [1.5, 2.25, np.nan, 1200.5, 3] * 2)
+    assert "header where it comes again, in 1 row" in table.notes[0].message
 
 
 def test_totals_and_remarks_under_the_table_are_left_out(load):
@@ -93,7 +95,7 @@ def test_rows_without_a_target_are_left_out_and_counted(load):
     assert table.notes[0].message == "Left out 2 of 4 rows, which have no label."
 
 
-def test_counters_identifiers_and_dates_are_left_out_unless_named(load):
+def test_counters_identifiers_and_dates_that_follow_the_classes_are_left_out_unless_named(load):
     rows = np.arange(30)
     frame = pd.DataFrame(
         {
@@ -122,7 +124,44 @@ def test_options_settle_what_is_unclear(load):
 
 
 def test_short_codes_that_differ_in_case_stay_apart(load):
-    assert load("x,label\n1,AA\n2,Aa\n4,aa\n").y.tolist() == ["AA", "Aa", "aa"]
+    table = load("x,label\n1,AA\n2,Aa\n4,aa\n")
+    assert table.y.tolist() == ["AA", "Aa", "aa"]
+    assert "kept codes such as 'Aa' apart" in table.notes[0].message
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "cp1252"])
+def test_a_file_that_is_mostly_symbols_is_decoded(load, encoding):
+    assert load("a,label\n£5,€\n£7,µ°\n".encode(encoding)).y.tolist() == ["€", "µ°"]
+
+
+def test_percentages_and_accounts(load):
+    table = load("a,b,label\n12.3%,(5.50),x\n-7 %,1 200,y\n")
+    assert table.X.to_numpy().tolist() == [[0.123, -5.5], [-0.07, 1200]]
+
+
+def test_a_number_can_mark_a_gap_however_it_is_written(load):
+    assert load("a,label\n-99.0,x\n-99,y\n$3,y\n", missing=["-99"]).X["a"].isna().sum() == 2
+
+
+def test_a_few_numbers_among_text_are_categories_with_a_note(load):
+    content = "a,label\n" + "1,x\n2,y\nunsure,x\n" * 5
+    (note,) = load(content).notes
+    assert (note.code, "'unsure'" in note.message) == ("unclear-categories", True)
+    assert not load(content, categorical=["a"]).notes
+
+
+def test_a_code_keeps_its_zeros_though_the_first_letter_comes_late(load):
+    header = ",".join(f"c{at}" for at in range(63))
+    rest = ",1" * 63 + "\n"
+    table = load(f"{header},label\n" + f"007{rest}" * 8200 + f"A1{rest}" * 8200)
+    assert {*table.X["c0"]} == {"007", "A1"}
+
+
+def test_identifiers_are_found_despite_a_repeat_and_measurements_are_kept(load):
+    rows = np.append(np.arange(39), 0)
+    frame = pd.DataFrame({"n": rows, "name": [f"P{row}" for row in rows], "PAID": rows * 53 % 211})
+    assert list(load(frame.assign(label="x").to_csv(index=False)).X) == ["PAID"]
+    assert list(load("id,a,label\n1,5,x\n2,6,x\n3,7,y\n").X) == ["a"]
 
 
 @pytest.mark.parametrize(
@@ -131,14 +170,24 @@ def test_short_codes_that_differ_in_case_stay_apart(load):
         ("", {}, "is empty"),
         ("label\n1\n2\n", {}, "has one column"),
         ("a,label\n", {}, "no rows"),
-        (bytes(range(256)) * 9, {}, "not a text table"),
-        (CLEAN, {"name": "table.csv.gz"}, "cannot be read"),
+        (bytes(range(256)) * 9, {}, "no text table"),
+        (b"\x1f\x8b\x08 cut short", {}, "Cannot read"),
         ("a,a,label\n1,2,3\n", {}, "names 'a' 2 times"),
         ("a,b,label\n1,2,3\n1,2,3,4\n", {}, "line 3"),
         ("a,b,label\n0,1,2,3\n0,1,2,3\n", {}, "more cells than its header"),
         ("a;label\n1,234;x\n2,500;y\n", {}, "--decimal"),
         ("a,label\n" + "1,x\n2,y\n" * 5 + "1O,x\n", {}, "holds numbers but also '1O'"),
-        ("a,label\n$5,x\n$7,y\n", {}, "holds numbers but also '\\$5'"),
+        ("a,label\n$5,x\n€7,y\n", {}, "'\\$5' and '€7' have different units"),
+        ("a,label\n5%,x\n7,y\n", {}, "different units"),
+        ("a;label\n1,5;x\n2,5;x\n3.5;y\n", {}, "'3.5' does not have ','"),
+        ("a\tlabel\n4.750\tx\n950\ty\n", {}, "--decimal"),
+        (
+            "a,label\n" + "".join(f"{k},x\nlost,y\nlost,x\n" for k in range(30)),
+            {},
+            "'lost', in row 3",
+        ),
+        (CLEAN, {"sheet": "One"}, "--sheet is for a workbook"),
+        (CLEAN, {"date_order": "dym"}, "no date order"),
         ("a;label\n1.656;x\n896;y\n", {}, "--decimal"),
         ("a,label\n" + "".join(f"{kilos} kg,x\n" for kilos in range(30)), {}, "but also '0 kg'"),
         ('a,b,label\n1,",x\n2,k,y\n3,",x\n4,k,y\n', {}, "stray quote in column 'b' joins 3"),

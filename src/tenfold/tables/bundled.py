@@ -1,14 +1,16 @@
 """The small tables that ship with scikit-learn."""
 
-import pandas as pd
 from sklearn import datasets
+
+from tenfold.tables.reading import RawTable
 
 BUNDLED = ("breast_cancer", "diabetes", "digits", "iris", "wine")
 TARGET = "target"
 
 
-def read_bundled(name: str) -> pd.DataFrame:
+def read_bundled(name: str) -> RawTable:
     bunch = getattr(datasets, f"load_{name}")(as_frame=True)
+    frame = bunch.frame.set_axis(bunch.frame.index + 1)
     if "target_names" in bunch:
-        return bunch.frame.assign(**{TARGET: bunch.target_names[bunch.target]})
-    return bunch.frame
+        frame[TARGET] = bunch.target_names[bunch.target]
+    return RawTable(frame, ["bundled with scikit-learn"])

@@ -1,152 +1,142 @@
-"""A delimited text file, as a frame with its header found."""
+"""Text with a separator between its cells."""
 
-import bz2
 import csv
-import gzip
 import io
-import lzma
+import math
 import warnings
-import zlib
-from collections import Counter
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable
 from contextlib import suppress
-from itertools import islice
-from pathlib import Path
-from typing import Any
+from itertools import chain, islice, zip_longest
+from typing import IO, Any
 
 import charset_normalizer
 import clevercsv
 import pandas as pd
 
 from tenfold.core.errors import InputError
-from tenfold.tables.cells import MISSING, decimal_mark, refuse_unclear
+from tenfold.tables.cells import MISSING
+from tenfold.tables.header import ROWS_SAMPLED, Header, find_header
+from tenfold.tables.numbers import decimal_mark, refuse_unclear
+from tenfold.tables.reading import RawTable, Reading
 
-MOST_BYTES = 2 * 1024**3
-_OPENERS: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
-_LINES_SAMPLED, _CHARACTERS_SNIFFED = 200, 20_000
+_ENCODINGS = {"utf_8": "UTF-8", "utf_16": "UTF-16", "cp1252": "Windows-1252"}
+_SEPARATORS = {",": "commas", ";": "semicolons", "\t": "tabs", "|": "bars"}
+_CHARACTERS_SNIFFED = 20_000
 
 
-def read_delimited(
-    path: Path, missing: Sequence[str], decimal: str | None, verbatim: Collection[str]
-) -> tuple[pd.DataFrame, str | None]:
-    """The frame, and the file's decimal mark if it shows one.
+def read_delimited(content: bytes, source: str, reading: Reading) -> RawTable:
+    encoding, content = _in_utf8(content, source)
 
-    Columns named in `verbatim`, in folded case, stay text even if they look like numbers.
-    """
-    lines = io.StringIO(_text(path), newline=None)
-    sample = list(islice(lines, _LINES_SAMPLED))
-    delimiter = _delimiter(sample)
+    def lines() -> IO[str]:
+        return io.TextIOWrapper(io.BytesIO(content), encoding="utf-8")
+
+    separator = _separator(list(islice(lines(), ROWS_SAMPLED)))
+
+    def rows() -> Any:
+        return csv.reader(lines(), delimiter=separator, skipinitialspace=True)
+
     try:
-        rows = list(csv.reader(sample, delimiter=delimiter, skipinitialspace=True))
-        header_at = _find_header(rows, path)
-        names = _names(rows[header_at])
-        cells = [cell for row in rows[header_at + 1 :] for cell in row]
-        decimal = decimal or decimal_mark(cells)
-        # Semicolons are what spreadsheets use where a point marks thousands.
-        if decimal is None and delimiter == ";":
-            refuse_unclear(cells, ".", str(path))
-        lines.seek(0)
-        with warnings.catch_warnings():
-            # Left as a warning, it would mean that cells past the last heading are dropped.
-            warnings.simplefilter("error", pd.errors.ParserWarning)
-            frame = pd.read_csv(
-                lines,
-                sep=delimiter,
-                skiprows=header_at + 1,
-                header=None,
-                names=names,
-                index_col=False,
-                dtype={name: str for name in names if name.casefold() in verbatim},
-                decimal=decimal or ".",
-                na_values=[*MISSING, *missing],
-                keep_default_na=False,
-                skipinitialspace=True,
-                skip_blank_lines=False,
-                low_memory=False,
-            )
+        sample = list(islice(rows(), ROWS_SAMPLED))
+        header = find_header(sample, source, reading.target)
+        decimal = reading.decimal or _decimal(sample[header.row :], separator, source)
+        frame = header.over(_body(lines, separator, header, decimal, reading))
     except pd.errors.ParserWarning as error:
-        raise InputError(f"{path} has rows with more cells than its header has names.") from error
+        raise InputError(f"Rows of {source} have more cells than its header has names.") from error
     except (pd.errors.ParserError, csv.Error) as error:
         cause = str(error).rpartition("error: ")[2].strip()
-        raise InputError(f"{path} cannot be read as a table: {cause}.") from error
-    blank = [name for name, cell in zip(names, rows[header_at], strict=True) if not cell.strip()]
-    frame = frame.drop(columns=[name for name in blank if frame[name].isna().all()])
-    _refuse_swallowed_rows(frame, delimiter, len(names), path)
+        raise InputError(f"Cannot read {source} as a table: {cause}.") from error
+    _refuse_swallowed_rows(frame, separator, len(header.cells), source)
     # pandas pads a short row, which shifts its cells if the one missing is not the last.
     if frame.iloc[:, -1].hasnans:
-        lines.seek(0)
-        _refuse_short_rows(lines, delimiter, header_at, names.index(frame.columns[-1]) + 1, path)
-    frame.index += header_at + 2
-    return frame.dropna(how="all").infer_objects(), decimal
+        _refuse_short_rows(rows(), header.row, header.names.index(frame.columns[-1]) + 1, source)
+    form = [f"{encoding} text", f"separated by {_SEPARATORS[separator]}"]
+    return RawTable(frame, form + ["decimal commas"] * (decimal == ",") + header.form, decimal)
 
 
-def _refuse_swallowed_rows(frame: pd.DataFrame, delimiter: str, width: int, path: Path) -> None:
+def _in_utf8(content: bytes, source: str) -> tuple[str, bytes]:
+    """With the name of the encoding that it had."""
+    # A table full of € or £ looks like noise to the library, so the first that fits is taken.
+    codecs = list(_ENCODINGS)
+    fitting = charset_normalizer.from_bytes(content, cp_isolation=codecs, threshold=math.inf)
+    decoded = min(fitting, key=lambda match: codecs.index(match.encoding), default=None)
+    if decoded is None or "\0" in str(decoded):
+        raise InputError(f"There is no text table in {source}; save it as CSV in UTF-8.")
+    return _ENCODINGS[decoded.encoding], str(decoded).encode()
+
+
+def _separator(lines: list[str]) -> str:
+    # The lower half, since a title above the header would mislead.
+    sample = "".join(lines[len(lines) // 2 :] if len(lines) > 20 else lines)
+    sniffer = clevercsv.Sniffer()
+    dialect = sniffer.sniff(sample[:_CHARACTERS_SNIFFED], delimiters="".join(_SEPARATORS))
+    return (dialect and dialect.delimiter) or ","
+
+
+def _decimal(rows: list[list[str]], separator: str, source: str) -> str | None:
+    if mark := decimal_mark(chain.from_iterable(rows)):
+        return mark
+    for cells in zip_longest(*rows, fillvalue=""):
+        # Semicolons are what spreadsheets use where a point marks thousands. And a program that
+        # wrote 4.750 for a fraction would not write 950 beside it.
+        is_padded = any("." in cell and cell.endswith("0") for cell in cells)
+        if separator == ";" or (is_padded and any(map(str.isdecimal, cells))):
+            refuse_unclear(cells, ".", source)
+    return None
+
+
+def _body(
+    lines: Callable[[], IO[str]],
+    separator: str,
+    header: Header,
+    decimal: str | None,
+    reading: Reading,
+) -> pd.DataFrame:
+    """Plain numbers are parsed already, except in the columns that hold codes."""
+    named = [*reading.categorical, reading.groups or "", reading.strata or ""]
+    codes = {name.strip().casefold() for text in named for name in (text, *text.split(","))}
+    settings: dict[str, Any] = {
+        "sep": separator,
+        "skiprows": header.row,
+        "header": None,
+        "names": header.names,
+        "index_col": False,
+        "decimal": decimal or ".",
+        "na_values": [*MISSING, *reading.missing],
+        "keep_default_na": False,
+        "skipinitialspace": True,
+        "skip_blank_lines": False,
+    }
+    with warnings.catch_warnings():
+        # Left as a warning, it would mean that cells past the last heading are dropped.
+        warnings.simplefilter("error", pd.errors.ParserWarning)
+        warnings.simplefilter("ignore", pd.errors.DtypeWarning)
+        as_text = {name: str for name in header.names if name.casefold() in codes}
+        body = pd.read_csv(lines(), dtype=as_text, **settings)
+    # pandas types a long file piece by piece, so a code such as 007 may have become a number.
+    if mixed := [name for name in body if "mixed" in pd.api.types.infer_dtype(body[name])]:
+        body[mixed] = pd.read_csv(lines(), dtype=str, usecols=mixed, **settings)
+    return body
+
+
+def _refuse_swallowed_rows(frame: pd.DataFrame, separator: str, width: int, source: str) -> None:
     """Two stray quotes make one cell of everything between them."""
-    for name, column in frame.items():
-        for cell in () if pd.api.types.is_numeric_dtype(column) else map(str, column.unique()):
-            n_breaks, n_delimiters = cell.count("\n"), cell.count(delimiter)
-            is_prose = f"{delimiter} " in cell
-            if n_breaks and n_delimiters == n_breaks * (width - 1) and not is_prose:
+    for name, column in frame.select_dtypes(exclude=["number", "bool"]).items():
+        for cell in map(str, column.unique().tolist()):
+            n_breaks = cell.count("\n")
+            is_whole_rows = n_breaks and cell.count(separator) == n_breaks * (width - 1)
+            if is_whole_rows and f"{separator} " not in cell:
                 raise InputError(
-                    f"In {path}, a stray quote in column {name!r} joins {n_breaks + 1} lines "
+                    f"In {source}, a stray quote in column {name!r} joins {n_breaks + 1} lines "
                     "into one cell; remove it."
                 )
 
 
-def _refuse_short_rows(
-    lines: io.StringIO, delimiter: str, header_at: int, width: int, path: Path
-) -> None:
-    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
+def _refuse_short_rows(reader: Any, header_row: int, width: int, source: str) -> None:
     # A cell too long for this reader is no fault in the file.
     with suppress(csv.Error):
-        for row in islice(reader, header_at, None):
+        for row in islice(reader, header_row, None):
             if len(row) < width and sum(map(bool, row)) > 1:
                 raise InputError(
-                    f"Line {reader.line_num} of {path} has {len(row)} cells where the header has "
-                    f"{width}; keep a separator for each empty cell."
+                    f"Line {reader.line_num} of {source} has {len(row)} cells where the header "
+                    f"has {width}; keep a separator for each empty cell."
                 )
-
-
-def _text(path: Path) -> str:
-    try:
-        with _OPENERS.get(path.suffix.lower(), open)(path, "rb") as file:
-            raw = file.read(MOST_BYTES + 1)
-    except (OSError, EOFError, lzma.LZMAError, zlib.error) as error:
-        raise InputError(
-            f"{path} cannot be read: {getattr(error, 'strerror', None) or error}."
-        ) from error
-    if len(raw) > MOST_BYTES:
-        raise InputError(
-            f"{path} holds more than {MOST_BYTES // 1024**3} GB of text, which is the limit."
-        )
-    decoded = charset_normalizer.from_bytes(raw, cp_isolation=["utf_8", "utf_16", "cp1252"]).best()
-    if decoded is None:
-        raise InputError(f"{path} is not a text table; save it as CSV in UTF-8.")
-    return str(decoded)
-
-
-def _delimiter(lines: list[str]) -> str:
-    # The lower half, since a title above the header would mislead.
-    sample = "".join(lines[len(lines) // 2 :] if len(lines) > 20 else lines)
-    dialect = clevercsv.Sniffer().sniff(sample[:_CHARACTERS_SNIFFED], delimiters=",;\t|")
-    return (dialect and dialect.delimiter) or ","
-
-
-def _find_header(rows: list[list[str]], path: Path) -> int:
-    """The first row that fills most of the table's width. Any above it are a title."""
-    filled = [sum(bool(cell.strip()) for cell in row) for row in rows]
-    if not any(filled):
-        raise InputError(f"{path} is empty.")
-    if max(filled) < 2:
-        raise InputError(f"{path} has one column; separate columns by commas, semicolons or tabs.")
-    return next(at for at, count in enumerate(filled) if count >= 2 and 2 * count > max(filled))
-
-
-def _names(header: list[str]) -> list[str]:
-    names = [cell.strip() or f"column {place}" for place, cell in enumerate(header, start=1)]
-    name, count = Counter(names).most_common(1)[0]
-    if count > 1:
-        raise InputError(
-            f"The header names {name!r} {count} times; each column needs its own name."
-        )
-    return names

@@ -10,7 +10,10 @@ from tenfold.cli.options import columns
 def table(
     table: Annotated[
         str,
-        Argument(help="A CSV file, or breast_cancer, diabetes, digits, iris or wine."),
+        Argument(
+            help="A CSV, TSV, Excel or Parquet file; - for standard input; "
+            "or breast_cancer, diabetes, digits, iris or wine."
+        ),
     ],
     target: Annotated[str | None, Option(metavar="COLUMN", help="The column to predict.")] = None,
 ) -> None: ...
@@ -32,5 +35,11 @@ def cells(
     ] = None,
     decimal: Annotated[
         str | None, Option(metavar="MARK", help="The decimal mark, if the file leaves it unclear.")
+    ] = None,
+    date_order: Annotated[
+        str | None, Option(metavar="ORDER", help="dmy, mdy or ymd, for dates such as 01/02/03.")
+    ] = None,
+    sheet: Annotated[
+        str | None, Option(metavar="NAME", help="The sheet, if several of a workbook hold data.")
     ] = None,
 ) -> None: ...
