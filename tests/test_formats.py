@@ -149,6 +149,13 @@ def test_a_file_past_the_limit_is_refused(tmp_path, monkeypatch, form):
         load_content(tmp_path, FORMATS[form]())
 
 
+def test_durations_and_lists_in_parquet(tmp_path):
+    frame = FRAME.assign(wait=pd.to_timedelta(FRAME["rooms"], "min"), tags=[["a"], []] * 20)
+    X = load_content(tmp_path, frame.to_parquet()).X
+    assert X["wait"].equals(60 * X["rooms"])
+    assert {*X["tags"]} == {"['a']", "[]"}
+
+
 def test_parquet_without_its_extra_says_what_to_install(tmp_path, monkeypatch):
     content = FRAME.to_parquet()
     monkeypatch.setitem(sys.modules, "pyarrow.parquet", None)
@@ -176,7 +183,7 @@ def test_standard_input_is_described_before_the_run(piped):
         "Numbers     3 columns: size, rooms, is new",
         f"Categories  1 column: town ({towns})",
         "Missing     size (5)",
-        "Left out    column 'id', which numbers the rows.",
+        "Left out    column 'id', which numbers the rows",
     ):
         assert line in error.splitlines()
 

@@ -135,8 +135,8 @@ def test_a_file_that_is_mostly_symbols_is_decoded(load, encoding):
 
 
 def test_percentages_and_accounts(load):
-    table = load("a,b,label\n12.3%,(5.50),x\n-7 %,1 200,y\n")
-    assert table.X.to_numpy().tolist() == [[0.123, -5.5], [-0.07, 1200]]
+    table = load('a,b,label\n12.3%,(5.50),x\n-7 %,1 200,y\n0%,"1,00,000",y\n')
+    assert table.X.to_numpy().tolist() == [[0.123, -5.5], [-0.07, 1200], [0, 100_000]]
 
 
 def test_a_number_can_mark_a_gap_however_it_is_written(load):

@@ -26,6 +26,7 @@ def account_of(table: "LoadedTable") -> dict[str, str]:
         else:
             kinds["Numbers"].append(short(name))
     gaps = table.X.isna().sum()
+    left_out = (note.message for note in table.notes if note.code in _LEFT_OUT)
     lines = {
         "Table": table.origin,
         "Rows": f"{len(table.X):,}",
@@ -39,8 +40,8 @@ def account_of(table: "LoadedTable") -> dict[str, str]:
         "Strata": _codes(table.strata),
         "Time": "" if table.times is None else first_few(map(short, table.times)),
         "Weights": "" if table.weights is None else short(table.weights.name),
-        "Left out": " ".join(
-            note.message.removeprefix("Left out ") for note in table.notes if note.code in _LEFT_OUT
+        "Left out": "; ".join(
+            words.removeprefix("Left out ").removesuffix(".") for words in left_out
         ),
     }
     return {heading: words for heading, words in lines.items() if words}

@@ -21,7 +21,7 @@ class Columns:
         self._reading, self._decimal = reading, reading.decimal or raw.decimal
         self.frame, self.notes = only_data(raw.frame)
         if self.frame.empty:
-            raise InputError(f"There are no rows under the header of {self.source}.")
+            raise InputError(f"The table in {self.source} has no rows under its header.")
         self.categorical = self.find_all(reading.categorical)
         self.time = self.find_all(reading.time)
 

@@ -16,8 +16,9 @@ _MEASUREMENT = re.compile(r"[A-Z]{3} -?[\d.,]+|[<>~-]? ?[\d.,]+ ?(?:[^\W\d_]|[°
 def _number_pattern(decimal: str, thousands: str) -> re.Pattern[str]:
     group = f"[{thousands}{_SPACES}]"
     # In India, all groups but the last have two digits.
-    whole = rf"(?:\d+|[1-9]\d{{0,2}}(?:{group}\d{{3}})+|[1-9]\d?(?:,\d\d)+,\d{{3}})"
-    digits = rf"(?:{whole}(?:[{decimal}]\d*)?|[{decimal}]\d+)(?:e[-+]?\d+)?"
+    indian = f"[{thousands}]"
+    whole = rf"(?:\d+|[1-9]\d{{0,2}}(?:{group}\d{{3}})+|[1-9]\d?(?:{indian}\d\d)+{indian}\d{{3}})"
+    digits = rf"(?:{whole}(?:[{decimal}]\d*)?|[{decimal}]\d+)(?:e[-+]?\d{{1,3}})?"
     return re.compile(rf"[-+−]?(?:{digits}|inf(?:inity)?)|\({digits}\)", re.IGNORECASE | re.ASCII)
 
 

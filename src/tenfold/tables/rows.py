@@ -51,12 +51,12 @@ def _ends_in_footer(frame: pd.DataFrame) -> bool:
     last, above = frame.iloc[-1].dropna(), frame.iloc[:-1]
     texts = {name: cell for name, cell in last.items() if isinstance(cell, str)}
     new_texts = [cell for name, cell in texts.items() if not above[name].eq(cell).any()]
-    is_remark = len(last) == 1 and frame.columns[0] in texts
+    is_remark = len(last) == 1 < frame.shape[1] and frame.columns[0] in texts
     if any(is_remark or _TOTAL.fullmatch(cell) for cell in new_texts):
         return True
     # In a row of totals every figure is a sum, so a few columns tell.
     figures = [name for name in last.index if name not in texts][:_FIGURES_CHECKED]
-    numbers = frame[figures].infer_objects().select_dtypes("number")
+    numbers = frame[figures].infer_objects().select_dtypes("number", exclude="timedelta")
     numbers, sums = numbers.iloc[:-1], numbers.iloc[-1]
     return (
         len(above) >= FEWEST_ROWS_TO_JUDGE
