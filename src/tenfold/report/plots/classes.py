@@ -69,10 +69,8 @@ def curves(summary: Summary) -> Iterator[tuple[str, Plot]]:
         return
     whose = f"for class {summary.positive}"
     if summary.positive is None:
-        whose = (
-            "for each class" if len(rankings) < MOST_LINES else "for each of the hardest classes"
-        )
-        whose += " against the rest"
+        which = "class" if len(rankings) < MOST_LINES else "of the hardest classes"
+        whose = f"for each {which} against the rest"
     caption = f"Hits and false alarms {whose}. The dashed line is chance."
     if summary.scheme == "leave-one-out":
         caption += " Pooled over leave-one-out, the curve can lie too low."

@@ -1,5 +1,6 @@
 """A search's scores along the parameter that it varies most."""
 
+import math
 from collections import defaultdict
 from collections.abc import Sequence
 from numbers import Real
@@ -34,10 +35,8 @@ def tuning(summary: Summary) -> Plot | None:
         return None
     along = max(search.winner.params, key=lambda name: _variety(name, lines))
     lines = [line for line in lines if along in line.params]
-    best, sign = (
-        next(at for at, one in enumerate(lines) if one is search.winner),
-        sign_shown(metric),
-    )
+    best = next(at for at, one in enumerate(lines) if one is search.winner)
+    sign = sign_shown(metric)
     scores = np.array([line.scores[metric] for line in lines])
     places, names = _places([line.params[along] for line in lines])
     curves = defaultdict[str, list[int]](list)
@@ -75,9 +74,7 @@ def _variety(name: str, lines: Sequence[CandidateSummary]) -> tuple[int, bool]:
 
 
 def _is_number(value: Any) -> bool:
-    return (
-        isinstance(value, Real) and not isinstance(value, bool) and bool(np.isfinite(float(value)))
-    )
+    return isinstance(value, Real) and not isinstance(value, bool) and math.isfinite(value)
 
 
 def _places(values: Sequence[Any]) -> tuple[Floats, list[str] | None]:
@@ -96,7 +93,7 @@ def _best_at_each(places: Floats, scores: Floats) -> list[int]:
 
 def _mark_places(ax: Axes, places: Floats, names: Sequence[str] | None) -> None:
     if names is not None:
-        ticks = range(0, len(names), -(-len(names) // _MOST_TICKS))
+        ticks = range(0, len(names), math.ceil(len(names) / _MOST_TICKS))
         labels = [label(names[at], 16) for at in ticks]
         is_crowded = max(map(len, labels)) * len(labels) > 36
         ax.set_xticks(
