@@ -11,6 +11,11 @@ from paper_setup import ALGORITHMS, METHODS, TABLE_1, TABLE_2, TABLE_3, TARGETS
 from speed_tables import machine
 
 _UNAVAILABLE = "unavailable"
+_KEY = """\
+A cell has the paper's figure, and then ours. Our seconds are by plain refitting, one resample at a
+time, and then by the engines, on all cores. † was timed on some resamples and scaled; ‡ rests on
+two resamples. An empty cell has not been run, or is listed below as a disagreement.
+"""
 
 
 class Accuracy(NamedTuple):
@@ -53,7 +58,7 @@ def accuracies(found):
 
 def print_tables(records):
     found = {record["cell"]: record for record in records}
-    print(machine(), end="\n\n")
+    print(machine(), _KEY, sep="\n\n")
     print_table("Table 1", dict(_table_1(found)))
     print_table("Table 2, seconds", {t: _table_2(found, t, row) for t, row in TABLE_2.items()})
     print_table("Table 3", {table: _table_3(found, table, row) for table, row in TABLE_3.items()})
@@ -67,6 +72,10 @@ def print_tables(records):
             if name.startswith(kind)
         }
         print_table(kind, rows)
+    failed = {
+        name: {"cause": r["disagreement"]} for name, r in found.items() if "disagreement" in r
+    }
+    print_table("Disagreements", failed)
 
 
 def _record(found, cell):

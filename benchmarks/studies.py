@@ -10,23 +10,37 @@ from workloads import load_frame
 import tenfold
 
 TABLES = ("abalone", "monica", "mammography", "magic", "letter", "adult")
+SCHEMES = [
+    "split-70/30",
+    "bootstrap-70/30",
+    "split-50/30",
+    "bootstrap-30/70",
+    "split-26/70",
+    ".632+",
+]
 MODELS = ["logistic", "tree", "knn"]
-SAMPLING = {"sample_size": 500, "n_samples": 200}
+OPTIONS = {"sample_size": 500, "scoring": "accuracy"}
+N_SAMPLES, ADVICE_SEEDS = 200, (1000, 2000, 3000)
 
 
-def errors(folder, table, seed):
-    """The second seed shows how the first one's advice does on other samples."""
+def errors(folder, table):
     X, y = load_frame(folder, table, False)
-    options = {**SAMPLING, "scoring": "accuracy", "random_state": 1000 * seed}
-    return tenfold.study(MODELS, X, y, **options).to_dict()
+    return tenfold.study(MODELS, X, y, n_samples=N_SAMPLES, **OPTIONS).to_dict()
+
+
+def advice(folder, table, seed):
+    """From the usual number of other samples. Leave-one-out is never the cheapest here."""
+    X, y = load_frame(folder, table, False)
+    return {
+        "scheme": tenfold.study(MODELS, X, y, schemes=SCHEMES, random_state=seed, **OPTIONS).scheme
+    }
 
 
 def speed(folder, table):
     X, y = load_frame(folder, table, False)
     models = [*MODELS, "svm"]
     # Leave-one-out would be left out of the refitted study alone.
-    schemes = ["split-70/30", "bootstrap-70/30", "bootstrap-30/70", ".632+"]
-    options = {"schemes": schemes, "n_seeds": 2, "n_samples": 10}
+    options = {"schemes": SCHEMES, "n_seeds": 2, "n_samples": 10}
     tenfold.study(models, X, y, schemes=[], n_seeds=1, n_samples=0)
     return {
         engine: timed(tenfold.study, models, X, y, engine=engine, **options)[0]
@@ -36,23 +50,21 @@ def speed(folder, table):
 
 def print_tables(records):
     found = {tuple(record["cell"].split(" / ")): record for record in records}
-    studies = {key[1:]: _by_name(record) for key, record in found.items() if key[0] == "errors"}
-    first = {table: lines for (table, seed), lines in studies.items() if seed == "0"}
-    names = dict.fromkeys(name for lines in first.values() for name in lines)
-    print_table("All tables", {name: _overall(name, first) for name in names})
+    studies = {key[1]: _by_name(record) for key, record in found.items() if key[0] == "errors"}
+    names = dict.fromkeys(name for lines in studies.values() for name in lines)
+    print_table("All tables", {name: _overall(name, studies) for name in names})
     rows = {
         f"{table}, {model}": {name: _points(line["scores"][model]) for name, line in lines.items()}
-        for table, lines in first.items()
+        for table, lines in studies.items()
         for model in MODELS
     }
     print_table("Bias, and error", rows)
-    advice = {}
-    for table in (table for table in first if (table, "1") in studies):
-        chosen, again = (found["errors", table, seed]["scheme"] for seed in "01")
-        rmse = {name: line["errors"]["rmse"] for name, line in studies[table, "1"].items()}
-        excess = f"{rmse[chosen] / min(rmse.values()) - 1:.0%}"
-        advice[table] = {"advice": chosen, "excess error": excess, "with other seeds": again}
-    print_table("Advice", advice)
+    rows = {table: {} for table in studies}
+    for (_, table, seed), record in ((k, r) for k, r in found.items() if k[0] == "advice"):
+        rmse = {name: line["errors"]["rmse"] for name, line in studies[table].items()}
+        excess = rmse[record["scheme"]] / min(rmse.values()) - 1
+        rows[table][f"seed {seed}"] = f"{record['scheme']} ({excess:+.0%})"
+    print_table("Advice, and its error over the least", rows)
     rows = {
         key[1]: {engine: f"{digits(record[engine], 3)} s" for engine in ("auto", "refit")}
         for key, record in found.items()
@@ -86,6 +98,7 @@ def _overall(name, studies):
 
 
 if __name__ == "__main__":
-    cells = [(errors, table, seed) for seed in (0, 1) for table in TABLES]
+    cells = [(errors, table) for table in TABLES]
+    cells += [(advice, table, seed) for seed in ADVICE_SEEDS for table in TABLES]
     cells += [(speed, table) for table in ("glass", "abalone")]
     run_cells(__doc__, cells, "studies.jsonl", print_tables)

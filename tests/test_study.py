@@ -100,6 +100,22 @@ def test_small_training_sets_are_not_advised_on_a_steep_learning_curve(n_samples
     assert (found.schemes["bias"].iloc[1:] < -0.1).all() == bool(n_samples)
 
 
+def test_a_pattern_that_only_the_whole_table_shows_rules_out_small_training_sets():
+    points = np.random.default_rng(0).uniform(size=(8000, 2))
+    found = study("knn", points, np.floor(points * 40).sum(1) % 2, schemes="split-26/70", **QUICK)
+    assert found.schemes["rmse"].idxmin() == "split-26/70"
+    assert (found.scheme, codes(found)) == ("10-fold", ["scheme-disagrees"])
+
+
+@pytest.mark.parametrize(
+    ("y", "groups"), [(np.arange(150) % 50, None), (Y[:150], np.arange(150) % 5)]
+)
+def test_the_control_is_matched_with_many_classes_or_few_groups(y, groups):
+    schemes = ["bootstrap-30/70", "split-26/70"]
+    rows = study("tree", X[:150], y, groups=groups, schemes=schemes).schemes["distinct_rows"]
+    assert rows.iloc[2] == pytest.approx(rows.iloc[1], rel=0.02 if groups is None else 0.15)
+
+
 def test_ties_are_picked_by_chance():
     values, truths = (
         np.array([[1, 1, 0], [0, 1, 0], [1, 0, 0]]),
@@ -108,10 +124,11 @@ def test_ties_are_picked_by_chance():
     assert judging.share_picked_rightly(values, truths[:3]) == pytest.approx((0.5 + 1 + 1) / 3)
 
 
-def test_the_cheapest_of_the_accurate_wins_unless_the_whole_table_objects():
-    rmse = {"dear": 1.0, "cheap": 1.09, "biased": 1.05, "rough": 1.11}
-    by_seed = {name: np.full((2, 1), 0.7 if name == "biased" else 0.8) for name in rmse}
-    assert judging.accurate_by_truth(rmse, by_seed, np.array([0.05])) == ["dear", "cheap"]
+def test_the_cheapest_of_the_accurate_wins():
+    gaps = np.ones((20, 1))
+    unsure = 1.15 * np.sqrt(2) * (np.arange(20) % 2)[:, None]
+    rivals = {"cheap": 1.09 * gaps, "dear": gaps, "rough": 1.11 * gaps, "unsure": unsure}
+    assert judging.accurate_by_truth(rivals) == ["dear", "cheap", "unsure"]
     assert judging.cheapest({"dear": 2.0, "cheap": 1.0}) == "cheap"
     assert judging.cheapest({"dear": 1.1, "cheap": 1.0}) == "dear"
 

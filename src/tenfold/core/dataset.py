@@ -33,6 +33,11 @@ class Dataset:
         return count_rows(self.X)
 
     @property
+    def n_units(self) -> int:
+        """What resampling keeps whole: groups, or else rows."""
+        return self.n_rows if self.groups is None else int(self.groups.max()) + 1
+
+    @property
     def n_classes(self) -> int:
         return 0 if self.classes is None else len(self.classes)
 

@@ -30,22 +30,23 @@ def share_picked_rightly(values: Floats, truths: Floats) -> float:
     return float(((picked & best).sum(axis=1) / picked.sum(axis=1)).mean())
 
 
-def accurate_by_truth(
-    rmse: Mapping[str, float], by_seed: Mapping[str, Floats], standard_errors: Floats
-) -> list[str]:
-    """The schemes with about the least error on the samples, from the least up.
-
-    A bias that is lost in a sample's noise can stand out of the larger table's. So on that, a
-    scheme must also be within a standard error of the best one.
-    """
-    best, *others = sorted(rmse, key=rmse.__getitem__)
-    centre, noise = by_seed[best].mean(axis=0), _root_mean_square(standard_errors)
-    return [best] + [
-        name
-        for name in others
-        if rmse[name] <= (1 + MARGIN) * rmse[best]
-        and _root_mean_square(by_seed[name].mean(axis=0) - centre) <= noise
+def near(reference: str, by_seed: Mapping[str, Floats], standard_errors: Floats) -> list[str]:
+    """The schemes whose mean is within a standard error of the reference's, for every model."""
+    centre = by_seed[reference].mean(axis=0)
+    return [
+        n for n, v in by_seed.items() if (abs(v.mean(axis=0) - centre) <= standard_errors).all()
     ]
+
+
+def accurate_by_truth(gaps: Mapping[str, Floats]) -> list[str]:
+    """The schemes whose `gaps` from the truth are about the least, from the least up.
+
+    Some scheme is always lucky, so the margin is widened by a standard error of the comparison.
+    """
+    losses = {name: np.square(own).mean(axis=1) for name, own in gaps.items()}
+    ranked = sorted(losses, key=lambda name: losses[name].mean())
+    excess = {name: losses[name] - (1 + MARGIN) ** 2 * losses[ranked[0]] for name in ranked}
+    return [n for n, own in excess.items() if own.mean() <= own.std(ddof=1) / np.sqrt(len(own))]
 
 
 def accurate_by_agreement(
@@ -57,8 +58,8 @@ def accurate_by_agreement(
     """
     centre, noise = by_seed[reference].mean(axis=0), _root_mean_square(standard_errors)
     error = {name: np.hypot(noise, _root_mean_square(v - centre)) for name, v in by_seed.items()}
-    near = [name for name in error if error[name] <= (1 + MARGIN) * error[reference]]
-    return sorted(near, key=lambda name: (name != reference, error[name]))
+    close = [name for name in error if error[name] <= (1 + MARGIN) * error[reference]]
+    return sorted(close, key=lambda name: (name != reference, error[name]))
 
 
 def cheapest(seconds: Mapping[str, float]) -> str:

@@ -99,6 +99,12 @@ class BootstrapSplit(BaseCrossValidator):
             yield units.rows_of(drawn), units.rows_of(tested, in_order=True)
 
 
+def expected_distinct(share: float, stratum_sizes: Ints) -> float:
+    """How many different rows or groups come up when this share of them is drawn."""
+    quotas = _apportion(max(1, int(share * stratum_sizes.sum() + 0.5)), stratum_sizes)
+    return float(stratum_sizes @ (1 - (1 - 1 / stratum_sizes) ** quotas))
+
+
 def _check_settings(n_splits: Any, stratify: Any) -> None:
     if isinstance(n_splits, bool) or not isinstance(n_splits, Integral) or int(n_splits) < 1:
         raise InputError(f"n_splits must be a whole number of 1 or more, not {n_splits!r}.")

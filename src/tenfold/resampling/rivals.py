@@ -1,6 +1,9 @@
 """The schemes that a study sets against each other."""
 
+import numpy as np
+
 from tenfold.core.dataset import Dataset
+from tenfold.resampling.bootstrap import expected_distinct
 from tenfold.resampling.schemes import Scheme
 
 TEN_FOLD, LEAVE_ONE_OUT = "10-fold", "leave-one-out"
@@ -13,15 +16,19 @@ def rival_schemes(data: Dataset) -> dict[str, Scheme]:
 
     After each small bootstrap comes its control: random splits with as many distinct rows.
     """
-    n_units = data.n_rows if data.groups is None else int(data.groups.max()) + 1
+    n_units = data.n_units
+    strata = data.class_sizes if data.n_classes and data.groups is None else np.array([n_units])
 
     def sized(name: str, train: float, test: float) -> Scheme:
         return Scheme(name, resamples=_RESAMPLES, train_size=train, test_size=test)
 
     def control(drawn: float, test: float) -> Scheme:
-        distinct = n_units * (1 - (1 - 1 / n_units) ** round(drawn * n_units))
-        # A splitter rounds its share down.
-        return sized("split", min(1 - test, (distinct + 0.5) / n_units), test)
+        n_train = round(expected_distinct(drawn, strata))
+        # A splitter rounds the training rows down, and the test rows up.
+        train = (n_train + 0.5) / n_units
+        return sized(
+            "split", train, test if train + test < 1 else (n_units - n_train - 0.6) / n_units
+        )
 
     return {
         TEN_FOLD: Scheme("kfold"),

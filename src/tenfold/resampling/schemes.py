@@ -168,7 +168,7 @@ def _random_splits(scheme: Scheme, count: int, data: Dataset, seed: int) -> tupl
 
 def _folds(scheme: Scheme, data: Dataset, seed: int) -> tuple[Any, str]:
     groups = data.groups
-    n_units, units = (data.n_rows, "rows") if groups is None else (int(groups.max()) + 1, "groups")
+    n_units, units = data.n_units, "rows" if groups is None else "groups"
     folds = scheme.folds or min(_FOLDS if scheme.name else _default_folds(data), n_units)
     if folds > n_units:
         raise InputError(f"There are more folds ({folds}) than {units} ({n_units}).")

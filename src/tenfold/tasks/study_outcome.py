@@ -8,6 +8,7 @@ import numpy as np
 from tenfold.core.arrays import Floats
 from tenfold.core.study import Errors, SchemeScore, SchemeSummary, StudySummary
 from tenfold.core.summary import Note, Summary
+from tenfold.core.text import joined
 from tenfold.inference import judging
 from tenfold.resampling.rivals import LEAVE_ONE_OUT, TEN_FOLD, as_options
 from tenfold.tasks import study_wording
@@ -31,12 +32,18 @@ def conclude_study(heading: Summary, rounds: Rounds, notes: Sequence[Note]) -> S
     by_seed = {name: _field(trials, "value") for name, trials in on_table.items()}
     low, high = (_field(on_table[TEN_FOLD], end) for end in ("low", "high"))
     noise = judging.standard_errors(low, high, heading.level)
-    if rmse := {name: line.errors.rmse for name, line in lines.items() if line.errors}:
-        accurate = judging.accurate_by_truth(rmse, by_seed, noise)
+    gaps = {name: _field(trials, "value") - truths for name, trials in on_samples.items()}
+    # A bias that is lost in a sample's noise can stand out on the table, which is larger.
+    trusted = [LEAVE_ONE_OUT, *judging.near(TEN_FOLD, by_seed, noise)]
+    if gaps:
+        accurate = judging.accurate_by_truth({n: v for n, v in gaps.items() if n in trusted})
+        if doubted := [name for name in gaps if name not in trusted]:
+            notes = [*notes, _about_doubted(doubted)]
     else:
         accurate = judging.accurate_by_agreement(TEN_FOLD, by_seed, noise)
     chosen = judging.cheapest({name: lines[name].seconds or 0.0 for name in accurate})
 
+    sampling = replace(rounds.sampling, n_samples=len(truths)) if gaps and rounds.sampling else None
     summary = StudySummary(
         task=heading.task,
         n_rows=heading.n_rows,
@@ -44,12 +51,10 @@ def conclude_study(heading: Summary, rounds: Rounds, notes: Sequence[Note]) -> S
         level=heading.level,
         models=list(rounds.subject.models),
         n_seeds=len(on_table[TEN_FOLD]),
-        sampling=replace(rounds.sampling, n_samples=len(truths))
-        if rmse and rounds.sampling
-        else None,
+        sampling=sampling,
         schemes=[replace(line, is_as_accurate=name in accurate) for name, line in lines.items()],
         scheme=chosen,
-        verdict=study_wording.verdict(lines[chosen], lines[accurate[0]], lines[TEN_FOLD]),
+        verdict=study_wording.verdict(lines[chosen], lines[accurate[0]], lines[TEN_FOLD], sampling),
         method="",
         notes=[*notes, *_about_gaps(rounds, on_samples)],
     )
@@ -65,7 +70,7 @@ def _judged(rounds: Rounds) -> tuple[dict[str, list[Trial]], Floats]:
         for at, truth in enumerate(rounds.truths)
         if not np.isnan(truth).any() and all(at in trials for trials in judged.values())
     ]
-    if len(common) < FEWEST_SAMPLES:
+    if len(common) < FEWEST_SAMPLES or TEN_FOLD not in judged:
         judged = {}
     return {name: [own[at] for at in common] for name, own in judged.items()}, rounds.truths[common]
 
@@ -100,6 +105,14 @@ def _on_samples(line: SchemeSummary, trials: Sequence[Trial], truths: Floats) ->
 def _field(trials: Iterable[Trial], name: str) -> Floats:
     """Of the estimates, with a row for each trial; NaN for None."""
     return np.array([[getattr(e, name) for e in trial.estimates] for trial in trials], dtype=float)
+
+
+def _about_doubted(names: Sequence[str]) -> Note:
+    return Note(
+        "scheme-disagrees",
+        f"On the whole table, some model's estimate by {joined(names, 'or')} is over a standard "
+        "error from 10-fold's. That rules a scheme out, whatever its error on the samples.",
+    )
 
 
 def _about_gaps(rounds: Rounds, judged: Mapping[str, object]) -> Iterator[Note]:

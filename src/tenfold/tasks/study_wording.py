@@ -1,22 +1,24 @@
 """A study's recommendation and method, in words."""
 
-from tenfold.core.study import SchemeSummary, StudySummary
+from tenfold.core.study import Sampling, SchemeSummary, StudySummary
 from tenfold.core.text import counted, metric_words
 from tenfold.inference.judging import MARGIN, is_clearly_longer
 
 
-def verdict(chosen: SchemeSummary, best: SchemeSummary, ten_fold: SchemeSummary) -> str:
-    if chosen.errors is None or best.errors is None:
+def verdict(
+    chosen: SchemeSummary, best: SchemeSummary, ten_fold: SchemeSummary, sampling: Sampling | None
+) -> str:
+    if not (sampling and chosen.errors and best.errors):
         reason = (
             "no scheme that agrees with it is clearly cheaper"
             if chosen is ten_fold
             else "it is the cheapest scheme that agrees with 10-fold"
         )
-    elif chosen is best:
-        reason = "it has the least error, and none that is as accurate is clearly cheaper"
     else:
-        reason = (
-            f"it is the cheapest scheme that is as accurate as the best, {best.name} "
+        reason = f"on samples of {sampling.sample_size:,} rows, " + (
+            "no scheme that is as accurate is clearly cheaper"
+            if chosen is best
+            else f"it is the cheapest scheme that is as accurate as the best, {best.name} "
             f"(an error of {chosen.errors.rmse:.3g} against {best.errors.rmse:.3g})"
         )
     return f"Use {chosen.name} ({chosen.options}): {reason}{_time(chosen, ten_fold)}."
@@ -47,6 +49,7 @@ def method(summary: StudySummary) -> str:
     return sentence + (
         f"It was also run on {sampling.n_samples:,} samples of {sampling.sample_size:,} rows, "
         f"where the truth is the score of the sample's fit on {sampling.n_held_back:,} other rows. "
-        f"It is as accurate as the best if its root mean squared error is at most {MARGIN:.0%} "
-        "greater, and on the whole table it is within a standard error of the best."
+        "Bias, error (root mean squared), coverage and picks are from those. A scheme is as "
+        f"accurate as the best if its error is at most {MARGIN:.0%} greater, give or take a "
+        "standard error, and on the whole table it is within a standard error of 10-fold."
     )
