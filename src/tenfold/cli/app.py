@@ -2,6 +2,7 @@
 
 import atexit
 import gc
+import signal
 import sys
 from collections.abc import Callable
 from importlib import import_module
@@ -90,16 +91,25 @@ def _options(
 
 
 def main() -> None:
-    from tenfold.core.errors import FitError, InputError
+    from tenfold.core.errors import FitError, InputError, held_interrupts
     from tenfold.core.text import printable
 
     # Imports make many lasting objects. Searching them for cycles, on the way in and again at
     # exit, would be a fifth of a small run.
     gc.set_threshold(_OBJECTS_PER_COLLECTION)
     atexit.register(gc.freeze)
+    # After Ctrl-C a verb is to return what had finished, so that the command reports it.
+    interrupts: list[str] = []
+    holding = held_interrupts.set(interrupts)
+    status: object = 0
     try:
         app(prog_name="tenfold")
+    except SystemExit as end:
+        status = end.code
     except (InputError, FitError, MemoryError) as error:
         cause = f"There is not enough memory. {error}" if isinstance(error, MemoryError) else error
         print(f"Error: {printable(str(cause))}", file=sys.stderr)
-        sys.exit(2 if isinstance(error, InputError) else 1)
+        status = 2 if isinstance(error, InputError) else 1
+    finally:
+        held_interrupts.reset(holding)
+    raise SystemExit(128 + signal.SIGINT if interrupts else status)

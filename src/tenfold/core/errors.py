@@ -3,8 +3,9 @@
 import warnings
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
 from difflib import get_close_matches
-from typing import Literal
+from typing import Any, Literal
 
 _MOST_LISTED = 12
 
@@ -15,6 +16,18 @@ class InputError(ValueError):
 
 class FitError(RuntimeError):
     """A model could not be fitted on any resample."""
+
+
+class Interrupted(KeyboardInterrupt):
+    """Ctrl-C stopped a verb. `result` has what had finished, or is None if nothing had."""
+
+    def __init__(self, message: str, result: Any = None) -> None:
+        super().__init__(message)
+        self.result = result
+
+
+# Where this is set, a verb adds the message to it in place of raising `Interrupted`.
+held_interrupts = ContextVar[list[str] | None]("held_interrupts", default=None)
 
 
 def unknown(kind: str, given: object, known: Iterable[object]) -> InputError:

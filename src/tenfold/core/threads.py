@@ -3,15 +3,18 @@
 import os
 from collections import deque
 from collections.abc import Callable, Generator, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor, wait
+from concurrent.futures import Executor, Future, wait
 from contextlib import ExitStack, contextmanager
-from functools import cached_property
-from threading import Lock
+from functools import cache, partial
+from queue import SimpleQueue
+from threading import Lock, Thread
 from time import perf_counter
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from joblib import cpu_count, effective_n_jobs
 from threadpoolctl import ThreadpoolController
+
+from tenfold.core.errands import spawn, stop_if_abandoned
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -25,7 +28,7 @@ _BRIEF_FIRST_SECONDS = 4 * _BRIEF_SECONDS
 def count_threads(n_jobs: int | None) -> int:
     """With no `n_jobs`, kernels use the cores that BLAS and OpenMP would."""
     if n_jobs is not None:
-        return int(effective_n_jobs(n_jobs))
+        return int(n_jobs if n_jobs > 0 else effective_n_jobs(n_jobs))
     limit = os.environ.get("OMP_NUM_THREADS", "")
     return int(limit) if limit.isdecimal() and int(limit) else int(cpu_count())
 
@@ -37,7 +40,7 @@ def map_threads(
     if n_threads == 1 or len(items) <= 1:
         yield from map(function, items)
         return
-    pool = ThreadPoolExecutor(n_threads, thread_name_prefix="tenfold")
+    pool = _Pool(n_threads)
     try:
         with _blas.in_one_thread():
             futures, done = [pool.submit(function, items[0])], 0
@@ -77,7 +80,7 @@ def map_at_once(
         finally:
             waiting.clear()
 
-    with _blas.in_one_thread(), ThreadPoolExecutor(n_others, thread_name_prefix="tenfold") as pool:
+    with _blas.in_one_thread(), _Pool(n_others) as pool:
         others = [pool.submit(work) for _ in range(n_others)]
         work()
     for other in others:
@@ -92,7 +95,7 @@ def map_ahead(
     if n_threads == 1 or len(items) <= 1:
         yield from map(function, items)
         return
-    with ThreadPoolExecutor(n_threads, thread_name_prefix="tenfold") as pool:
+    with _Pool(n_threads) as pool:
         waiting = deque[Future[Result]]()
         for item in items:
             waiting.append(pool.submit(function, item))
@@ -102,21 +105,58 @@ def map_ahead(
             yield waiting.popleft().result()
 
 
+@cache
+def libraries(api: str) -> ThreadpoolController:
+    """The loaded libraries of "blas" or "openmp", which take a while to find."""
+    return libraries("").select(user_api=api) if api else ThreadpoolController()
+
+
+class _Pool(Executor):
+    """Python waits at exit for the threads of its own pool, even in the middle of a long kernel."""
+
+    def __init__(self, n_threads: int) -> None:
+        self._n_threads, self._is_cancelled = n_threads, False
+        self._threads: list[Thread] = []
+        self._waiting = SimpleQueue[tuple[Future[Any], Callable[[], Any]] | None]()
+
+    def submit(self, function: Callable[..., Result], /, *args: Any, **_: Any) -> Future[Result]:
+        future = Future[Result]()
+        self._waiting.put((future, partial(function, *args)))
+        if len(self._threads) < self._n_threads:
+            self._threads.append(spawn(self._work))
+        return future
+
+    def shutdown(self, wait: bool = True, *, cancel_futures: bool = False) -> None:
+        self._is_cancelled = cancel_futures
+        for _ in range(self._n_threads):
+            self._waiting.put(None)
+        for thread in self._threads if wait else ():
+            thread.join()
+
+    def _work(self) -> None:
+        while (task := self._waiting.get()) and not self._is_cancelled:
+            future, call = task
+            try:
+                stop_if_abandoned()
+                future.set_result(call())
+            except BaseException as error:
+                if not future.done():
+                    future.set_exception(error)
+            # A waiting thread is to hold no result.
+            del task, future, call
+
+
 class _Blas:
     """Keeps BLAS from adding its threads to ours. The limit is the process's, so it is counted."""
 
     def __init__(self) -> None:
         self._lock, self._n_users, self._limit = Lock(), 0, ExitStack()
 
-    @cached_property
-    def _libraries(self) -> ThreadpoolController:
-        return ThreadpoolController().select(user_api="blas")
-
     @contextmanager
     def in_one_thread(self) -> Iterator[None]:
         with self._lock:
             if not self._n_users:
-                self._limit.enter_context(self._libraries.limit(limits=1))
+                self._limit.enter_context(libraries("blas").limit(limits=1))
             self._n_users += 1
         try:
             yield

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Hashable, Sequence
+from contextlib import suppress
 from functools import cache, partial
 from importlib import import_module
 from typing import Any
@@ -33,6 +34,7 @@ from tenfold.engines.refit import Job
 from tenfold.engines.solver import Solver
 from tenfold.engines.table import Declined, Table, target_and_classes
 from tenfold.engines.work import Finals
+from tenfold.engines.workers import is_foreign
 
 # By name, since engines may not import models.
 _ADAPTIVE_LASSO = "tenfold.models.adaptive_lasso.AdaptiveLasso"
@@ -102,6 +104,16 @@ def refit_engine(
 def has_family(estimator: Any) -> bool:
     """Whether a fast engine might cover this model, at no cost in imports."""
     return _key(lay_out(estimator).final) in _FAMILIES
+
+
+def likely_cost(estimator: Any) -> int:
+    """0 for a quick family, 1 for a slow one, 2 for scikit-learn's other models, 3 for the rest."""
+    if is_foreign(estimator):
+        return 3
+    with suppress(Declined):
+        if (key := _key(lay_out(estimator).final)) in _FAMILIES:
+            return int(key in (SVC, RandomForestClassifier))
+    return 2
 
 
 def _key(estimator: Any) -> Hashable:

@@ -70,11 +70,13 @@ class GroupedEngine:
                 rest += [(place, some, group.fit_all) for place, some in left.items()]
         rest.sort(key=lambda task: task[0])
         tasks = [Task(how, [self._jobs[c] for c in asked], batch[at]) for at, asked, how in rest]
-        for (place, asked, _), fits in zip(rest, self._workers.run(tasks), strict=True):
-            for candidate, fit in zip(asked, fits, strict=True):
-                why = slots[candidate][place]
-                slots[candidate][place] = fit if why is None else replace(fit, why_refit=str(why))
-            tick(len(fits))
+        with closing(self._workers.run(tasks)) as results:
+            for (place, asked, _), fits in zip(rest, results, strict=True):
+                for candidate, fit in zip(asked, fits, strict=True):
+                    if (why := slots[candidate][place]) is not None:
+                        fit = replace(fit, why_refit=str(why))
+                    slots[candidate][place] = fit
+                    tick([(candidate, place, fit)])
         return [[fit for fit in slots[c] if isinstance(fit, Fit)] for c in which]
 
     @staticmethod
@@ -87,15 +89,16 @@ class GroupedEngine:
         if group.work is not None:
             with closing(group.work.run(batch, own)) as parts:
                 for outcomes in parts:
-                    n_before = len(declined)
+                    solved = []
                     for member, place, outcome in outcomes:
                         slots[members[member]][place] = outcome
                         if isinstance(outcome, Declined):
                             declined.append((members[member], place))
-                    n_solved = len(outcomes) - (len(declined) - n_before)
-                    tick(n_solved)
-                    group.has_solved |= n_solved > 0
-                    group.n_declined += not n_solved and len(outcomes) >= len(own)
+                        else:
+                            solved.append((members[member], place, outcome))
+                    tick(solved)
+                    group.has_solved |= bool(solved)
+                    group.n_declined += not solved and len(outcomes) >= len(own)
                     if not group.has_solved and group.n_declined == _DECLINES_TO_GIVE_UP:
                         group.work, group.why = None, str(outcomes[0][2])
                         break

@@ -18,11 +18,12 @@ Arguments = ParamSpec("Arguments")
 # A candidate, the place in the batch of a resample, and what came of the two.
 Outcome = tuple[int, int, Fit | Declined]
 Outcomes = Generator[list[Outcome], None, None]
-# It is told how many more fits are done.
-Tick = Callable[[int], None]
+# It is given fits as soon as they are done, each after its candidate and place.
+Done = Sequence[tuple[int, int, Fit]]
+Tick = Callable[[Done], None]
 
 
-def ignore(n_fits: int) -> None:
+def ignore(done: Done) -> None:
     pass
 
 

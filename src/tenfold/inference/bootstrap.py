@@ -75,7 +75,7 @@ class Bootstrap(Method):
             ledger.chance = {n: score_by_chance(ledger.scoring, n, part) for n in ledger.listed}
 
     def complete(self, evidence: Evidence, ledger: Ledger, name: str) -> Evidence:
-        if not self.plan.is_full_size:
+        if not self.n_extras:
             return replace(evidence, extra=np.full(3, np.nan))
         metric, apparent = ledger.scoring.metric(name), ledger.series["extra"].scores(name)[0]
         # The rules are for losses, and a root is taken only of the corrected loss.
@@ -113,11 +113,20 @@ class Bootstrap(Method):
         out_of_bag = None if np.isnan(evidence.value) else evidence.value
         return replace(estimate, apparent=apparent, out_of_bag=out_of_bag)
 
+    def without_extras(self) -> Method:
+        return _Uncorrected("oob", self.plan)
+
     @staticmethod
     def _optimism(ledger: Ledger, name: str, power: int) -> float:
         """How much more a resample's model loses on the table than on its own sample."""
         on_table, on_own = ((-ledger.series[rows].scores(name)) ** power for rows in ("all", "own"))
         return mean_of_defined(on_table - on_own)
+
+
+class _Uncorrected(Bootstrap):
+    @property
+    def n_extras(self) -> int:
+        return 0
 
 
 class Optimism(Bootstrap):

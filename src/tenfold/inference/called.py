@@ -1,8 +1,9 @@
 """Any function's bootstrap. It is called from one thread, while others draw its resamples."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
+from functools import partial
 from inspect import signature
 from typing import Any
 
@@ -10,8 +11,11 @@ import numpy as np
 import pandas as pd
 
 from tenfold.core.arrays import Floats, Ints, count_rows, take_rows
+from tenfold.core.errands import Stopped
 from tenfold.core.errors import InputError, one_line
+from tenfold.core.stopping import current_watch
 from tenfold.core.threads import map_ahead
+from tenfold.inference.harvest import Harvest
 from tenfold.inference.influence import Jackknife, Moments
 from tenfold.inference.replicates import Replicates
 from tenfold.resampling.drawing import Drawing, Share
@@ -56,32 +60,41 @@ class Called:
         return found
 
     def replicate(
-        self, drawing: Drawing, n_resamples: int, method: str, n_threads: int
+        self, drawing: Drawing, harvest: Harvest, method: str, n_threads: int
     ) -> Replicates:
-        arrays = self._arrays_for_batches(drawing) if drawing.groups is None else None
-
-        def prepare(share: Share) -> tuple[Ints, list[Any] | None]:
-            drawn = drawing.drawn(share)
-            return drawn, None if arrays is None else self._stacked(arrays, drawn)
-
-        values: list[Floats] = []
-        variances: list[float] = []
-        shares = drawing.shares(n_resamples, _NUMBERS_PER_BATCH)
-        for drawn, stacked in map_ahead(prepare, shares, n_threads):
-            found = None if stacked is None else self._call_on_batch(stacked)
-            if found is None:
-                found = np.array(list(map(self._call, drawing.rows(drawn))))
-            values.append(found)
-            if method == "studentised":
-                variances += [
-                    self._moments(drawing, units, _SETS_WITHIN_A_RESAMPLE).variance
-                    for units in drawn
-                ]
+        """After a stop it may have no `moments`."""
+        is_studentised = method == "studentised"
+        work = partial(self._call_on_all, drawing, harvest, is_studentised, n_threads)
+        values, *variances = harvest.gather(work, 1 + is_studentised).T
         whole = None
         if method not in ("percentile", "basic") and not drawing.blocks:
-            most = min(max(n_resamples // 10, _FEWEST_SETS), _MOST_SETS)
-            whole = self._moments(drawing, np.arange(drawing.units.count), most)
-        return Replicates(self.value, np.concatenate(values), drawing, whole, np.array(variances))
+            most = min(max(harvest.n_resamples // 10, _FEWEST_SETS), _MOST_SETS)
+            jackknife = partial(self._moments, drawing, np.arange(drawing.units.count), most)
+            with suppress(Stopped):
+                whole = current_watch().call(jackknife, has_grace=True)
+        return Replicates(self.value, values, drawing, whole, next(iter(variances), None))
+
+    def _call_on_all(
+        self, drawing: Drawing, harvest: Harvest, is_studentised: bool, n_threads: int
+    ) -> None:
+        arrays = self._arrays_for_batches(drawing) if drawing.groups is None else None
+
+        def prepare(share: Share) -> tuple[int, Ints, list[Any] | None]:
+            drawn = drawing.drawn(share)
+            return share.first, drawn, None if arrays is None else self._stacked(arrays, drawn)
+
+        shares = drawing.shares(harvest.n_resamples, _NUMBERS_PER_BATCH)
+        for first, drawn, stacked in map_ahead(prepare, shares, n_threads):
+            found = None if stacked is None else self._call_on_batch(stacked)
+            if found is not None and not is_studentised:
+                harvest.put(first, found[:, None])
+                continue
+            values = map(self._call, drawing.rows(drawn)) if found is None else iter(found)
+            columns: list[Iterator[float]] = [values]
+            if is_studentised:
+                own = (self._moments(drawing, units, _SETS_WITHIN_A_RESAMPLE) for units in drawn)
+                columns.append(moments.variance for moments in own)
+            harvest.put_each(first, zip(*columns, strict=True))
 
     def _moments(self, drawing: Drawing, drawn: Ints, most: int) -> Moments:
         jackknife = Jackknife(drawing, drawn, most)

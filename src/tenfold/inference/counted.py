@@ -1,11 +1,12 @@
 """A named statistic's bootstrap, from counts."""
 
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
 from tenfold.core.arrays import Array, Floats
 from tenfold.core.threads import map_at_once
+from tenfold.inference.harvest import Harvest
 from tenfold.inference.influence import Moments, moments
 from tenfold.inference.replicates import Replicates
 from tenfold.metrics.statistics.statistic import Statistic
@@ -30,24 +31,25 @@ class Counted:
         return [np.nan_to_num(self._effects, posinf=0, neginf=0)]
 
     def replicate(
-        self, drawing: Drawing, n_resamples: int, method: str, n_threads: int
+        self, drawing: Drawing, harvest: Harvest, method: str, n_threads: int
     ) -> Replicates:
         statistic = self._statistic
 
-        def run(share: Share) -> Floats:
+        def run(share: Share) -> None:
             counts = drawing.counts(share)
             with np.errstate(all="ignore"):
                 found = [statistic.values(counts)]
                 if method == "studentised":
                     own = (_moments(statistic.effects(row), row, drawing) for row in counts)
                     found.append(np.array([one.variance for one in own]))
-            return np.array(found)
+            harvest.put(share.first, np.array(found).T)
 
         least = (
             1 if drawing.blocks else max(1, min(_LEAST_PER_BATCH, _MOST_COUNTS // drawing.n_rows))
         )
-        shares = drawing.shares(n_resamples, _COUNTS_PER_BATCH, least)
-        values, *variances = np.hstack(map_at_once(run, shares, n_threads))
+        shares = drawing.shares(harvest.n_resamples, _COUNTS_PER_BATCH, least)
+        work = partial(map_at_once, run, shares, n_threads)
+        values, *variances = harvest.gather(work, 1 + (method == "studentised")).T
         with np.errstate(all="ignore"):
             is_plain = method in ("percentile", "basic") or drawing.blocks
             whole = None if is_plain else _moments(self._effects, self._once, drawing)

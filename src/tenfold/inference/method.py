@@ -77,6 +77,14 @@ class Method:
         """How to compare models when some of their fits failed."""
         return Method(None, self.plan) if self.builds_on_every_fit else self
 
+    def without_extras(self) -> "Method":
+        """How to read the plan's own resamples, when the run stopped before the further fits."""
+        return Method(None, self.plan)
+
+    def needs_extras_for(self, ledger: Ledger, name: str) -> bool:
+        """Whether the metric has no fair estimate at all without them."""
+        return False
+
     def words(self) -> str | None:
         """What a paper should say was done besides the plan's resamples."""
         return None

@@ -58,7 +58,8 @@ class NestedCv(Method):
 
     @property
     def n_extras(self) -> int:
-        return len(self._pairs)
+        # Until a pass is complete, it is known only that there will be some.
+        return len(self._pairs) or 1
 
     def extras(self) -> Iterator[Resample]:
         if self._is_tested.any():

@@ -62,6 +62,9 @@ class PairOut(Method):
             spread = replace(spread, value=mean_of_defined(evidence.extra))
         return replace(spread, variance=spread.variance + of_sampling)
 
+    def needs_extras_for(self, ledger: Ledger, name: str) -> bool:
+        return _is_auc(ledger, name)
+
     def words(self) -> str:
         return f"leaving out {len(self._pairs):,} pairs of rows for AUC"
 

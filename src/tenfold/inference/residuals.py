@@ -1,10 +1,13 @@
 """Bootstraps of least squares that keep X fixed. Each is one product with a matrix made once."""
 
+from functools import partial
+
 import numpy as np
 
 from tenfold.core.arrays import Floats
 from tenfold.core.threads import map_at_once
 from tenfold.inference.basis import Basis
+from tenfold.inference.harvest import Harvest
 from tenfold.resampling.drawing import Drawing, Share
 
 _NUMBERS_PER_BATCH, _LEAST_PER_BATCH = 500_000, 8
@@ -13,7 +16,7 @@ _MOST_LEVERAGE = 1 - 1e-9
 
 
 def changes_in_fit(
-    basis: Basis, y: Floats, is_wild: bool, drawing: Drawing, n_resamples: int, n_threads: int
+    basis: Basis, y: Floats, is_wild: bool, drawing: Drawing, harvest: Harvest, n_threads: int
 ) -> Floats:
     """For each resample, how far the intercept and the slopes move.
 
@@ -30,11 +33,15 @@ def changes_in_fit(
             np.add.at(columns, drawing.groups, by_row)
     residuals -= residuals.mean()
 
-    def run(share: Share) -> Floats:
+    def moves(share: Share) -> Floats:
         if not is_wild:
             return residuals.take(drawing.drawn(share)) @ columns
         bits = drawing.rng(share).integers(2, size=(share.size, len(columns)), dtype=np.int8)
         return (2 * bits - 1).astype(np.float64) @ columns
 
-    shares = drawing.shares(n_resamples, _NUMBERS_PER_BATCH, _LEAST_PER_BATCH)
-    return np.vstack(map_at_once(run, shares, n_threads)) @ basis.coefficients
+    def run(share: Share) -> None:
+        harvest.put(share.first, moves(share))
+
+    shares = drawing.shares(harvest.n_resamples, _NUMBERS_PER_BATCH, _LEAST_PER_BATCH)
+    work = partial(map_at_once, run, shares, n_threads)
+    return harvest.gather(work, columns.shape[1]) @ basis.coefficients

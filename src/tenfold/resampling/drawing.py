@@ -21,6 +21,7 @@ class Share(NamedTuple):
 
     number: int
     size: int
+    first: int = 0
 
 
 class Drawing:
@@ -65,8 +66,8 @@ class Drawing:
     def shares(self, n_resamples: int, n_numbers: int, least: int = 1) -> list[Share]:
         """Batches of about so many numbers. They do not depend on the number of threads."""
         size = max(least, n_numbers // self.n_rows)
-        firsts = range(0, n_resamples, size)
-        return [Share(at, min(size, n_resamples - first)) for at, first in enumerate(firsts)]
+        firsts = enumerate(range(0, n_resamples, size))
+        return [Share(at, min(size, n_resamples - first), first) for at, first in firsts]
 
     def counts(self, share: Share) -> Array:
         """Each resample's copies of each row."""

@@ -1,7 +1,7 @@
 """A verb's resamples: checked for leaks as they pass, and described for inference."""
 
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import chain
 from typing import Any, Literal, TypeVar
 
@@ -11,7 +11,7 @@ from sklearn.model_selection import LeaveOneOut
 from tenfold.core.arrays import Ints
 from tenfold.core.dataset import Dataset
 from tenfold.core.errors import InputError
-from tenfold.core.resample import Resample
+from tenfold.core.resample import EachLeftOut, Resample
 from tenfold.resampling.batches import batches, resamples
 from tenfold.resampling.bootstrap import BootstrapSplit
 from tenfold.resampling.schemes import Scheme, as_scheme, choose_splitter
@@ -49,7 +49,13 @@ class Plan:
         self._looks_forward = True
         self.expected_count = self._count()
         # The first resample tells the kind of scheme, which a method must know from the start.
-        stream = map(self._admit, resamples(self._splitter, data, data.groups))
+        stream = resamples(self._splitter, data, data.groups)
+        # Rows are left out in a random order, so that a part of them is a fair sample.
+        self.order: Ints | None = None
+        if self.leaves_one_out:
+            self.order = np.random.default_rng(seed).permutation(data.n_rows)
+            stream = iter(EachLeftOut(data.n_rows, self.order))
+        stream = map(self._admit, stream)
         if (first := _next(stream)) is None:
             raise InputError("cv gave no resamples; a generator can be used only once.")
         self._stream = chain([first], stream)
@@ -70,12 +76,25 @@ class Plan:
             return self._splitter.n_drawn(n_rows) == n_rows
         return self._repeats_rows and set(self.n_train) == {n_rows}
 
+    @property
+    def is_shuffled(self) -> bool:
+        """Whether its first resamples are known to be as good a sample as any."""
+        return self.leaves_one_out or getattr(self._splitter, "random_state", None) is not None
+
     def batches(self, n_workers: int) -> Iterator[list[Resample]]:
         remaining = batches(
             self._stream, self.data, n_workers, self.leaves_one_out, self.n_candidates
         )
         while batch := _next(remaining):
             yield batch
+
+    def withdraw(self, last: Sequence[Resample]) -> None:
+        """As if the plan had ended before these, which are the last that it gave."""
+        count = len(self.n_test) - len(last)
+        for own in (self.n_train, self.n_test, self.n_distinct, self.mean_weights, self.kept_tests):
+            del own[count:]
+        for resample in last:
+            self.times_tested[resample.test] -= 1
 
     def _count(self) -> int | None:
         if not hasattr(self._splitter, "get_n_splits"):

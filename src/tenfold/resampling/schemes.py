@@ -208,13 +208,13 @@ class _RepeatedFolds:
     partition: Any
     folds: int
     repeats: int
-    seed: int
+    random_state: int
 
     def get_n_splits(self, X: Any = None, y: Any = None, groups: Any = None) -> int:
         return self.folds * self.repeats
 
     def split(self, X: Any, y: Any, groups: Any = None) -> Iterable[tuple[Ints, Ints]]:
-        rng = np.random.RandomState(self.seed)
+        rng = np.random.RandomState(self.random_state)
         for _ in range(self.repeats):
             splitter = self.partition(self.folds, shuffle=True, random_state=rng)
             for train, test in splitter.split(X, y, groups):

@@ -2,20 +2,25 @@
 
 import math
 from collections.abc import Callable
+from functools import partial
 from numbers import Real
 from typing import Any, Literal
 
 from tenfold.core.errors import InputError, recorded_warnings
+from tenfold.core.stopping import current_watch, watched
 from tenfold.core.summary import BootstrapSummary
 from tenfold.core.threads import count_threads
 from tenfold.inference.called import Called
 from tenfold.inference.counted import Counted
+from tenfold.inference.harvest import Harvest
 from tenfold.metrics.statistics.statistic import Difference
 from tenfold.tasks import bootstrap_notes, bootstrap_plan, inputs
 from tenfold.tasks.bootstrap_results import BootstrapEstimate, as_line, as_result
+from tenfold.tasks.bootstrap_stops import Shortfall
 from tenfold.tasks.samples import as_columns, checked_samples
 
 
+@watched
 def bootstrap(
     data: Any,
     statistic: str | Callable[..., Any] = "mean",
@@ -36,6 +41,8 @@ def bootstrap(
     random_state: int | None = 0,
     n_jobs: int | None = -1,
     progress: Callable[[str, int, int | None], None] | None = None,
+    time_limit: float | str | None = None,
+    client: None = None,
 ) -> BootstrapEstimate:
     """A statistic with its bias, standard error and confidence interval.
 
@@ -75,7 +82,12 @@ def bootstrap(
         How many cores to use; -1 is all. A function is called from one thread.
     progress : callable
         Called with the statistic's name, the resamples done so far, and their total.
+    time_limit : as for `compare`
+    client : None
+        A statistic is worked out on this machine, so a cluster is refused.
     """
+    if client is not None:
+        raise InputError("A statistic's bootstrap fits no model, so it cannot use a cluster.")
     inputs.check_level_and_jobs(level, n_jobs)
     bootstrap_plan.check_resamples(n_resamples)
     if not (null is None or (isinstance(null, Real) and math.isfinite(null))):
@@ -84,6 +96,7 @@ def bootstrap(
         raise InputError(f"paired must be True or False, not {paired!r}.")
     columns, seed = as_columns(data), inputs.checked_seed(random_state)
     structure = {"groups": groups, "strata": strata, "time": time}
+    call = current_watch().call
 
     with recorded_warnings("default") as caught:
         source: Counted | Called
@@ -96,7 +109,7 @@ def bootstrap(
             )
             samples = checked_samples(columns, is_paired, missing, structure)
             named, words = named_statistic(statistic, samples, q, positive)
-            source, name = Counted(named, samples.n_rows), statistic
+            source, name = call(partial(Counted, named, samples.n_rows)), statistic
             null = 0.0 if null is None and isinstance(named, Difference) else null
             if null is not None and not named.bounds[0] <= null <= named.bounds[1]:
                 lowest, highest = named.bounds
@@ -104,7 +117,7 @@ def bootstrap(
         elif callable(statistic) and q is None and positive is None:
             is_paired = paired is None or bool(paired) or len(columns) == 1
             samples = checked_samples(columns, is_paired, missing, structure)
-            source = Called(statistic, samples.columns, is_paired)
+            source = call(partial(Called, statistic, samples.columns, is_paired))
             name = words = (
                 str(getattr(statistic, "__name__", "")).replace("<lambda>", "") or "statistic"
             )
@@ -122,9 +135,11 @@ def bootstrap(
             )
         drawing = bootstrap_plan.plan_drawing(samples, blocks, block_length, seed, source.series)
         method = bootstrap_plan.choose_interval(method, drawing)
-        found = source.replicate(drawing, n_resamples, method, count_threads(n_jobs))
-    if progress is not None:
-        progress(name, n_resamples, n_resamples)
+        harvest = Harvest(n_resamples, progress and partial(progress, name))
+        found = source.replicate(drawing, harvest, method, count_threads(n_jobs))
+    has_skew = method not in ("percentile", "basic") and not drawing.blocks
+    shortfall = Shortfall(found, n_resamples, method, has_skew)
+    n_resamples, method = len(found.values), shortfall.method
     if len(found.defined) < max(2, n_resamples / 2):
         raise InputError(
             f"The statistic failed on {n_resamples - len(found.defined):,} of {n_resamples:,} "
@@ -150,4 +165,5 @@ def bootstrap(
         notes=notes,
         engine=source.engine,
     )
-    return as_result(line, found.values, summary)
+    summary = shortfall.marked(summary)
+    return as_result(summary.statistics[0], found.values, summary)

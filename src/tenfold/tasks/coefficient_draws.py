@@ -1,7 +1,9 @@
 """Resamples of a linear model's coefficients."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from itertools import islice
 from typing import Any
 
@@ -9,8 +11,10 @@ import numpy as np
 
 from tenfold.core.arrays import Floats, Ints, Mask
 from tenfold.core.dataset import Dataset
+from tenfold.core.errands import Stopped
 from tenfold.core.errors import InputError
 from tenfold.inference.basis import Basis, Gaps
+from tenfold.inference.harvest import Harvest
 from tenfold.inference.influence import Jackknife
 from tenfold.inference.replicates import Replicates
 from tenfold.models import linear
@@ -27,29 +31,39 @@ def by_pairs(
     probes: Probes,
     whole: Floats,
     drawing: Drawing,
-    n_resamples: int,
+    harvest: Harvest,
     basis: Basis | None,
     has_skew: bool,
 ) -> list[Replicates]:
-    """With no penalty, and so a `basis`, a coefficient that a resample leaves open is NaN."""
+    """With no penalty, and so a `basis`, a coefficient that a resample leaves open is NaN.
+
+    After a stop, there may be no `moments` despite `has_skew`.
+    """
     size = int(np.clip(_ROWS_PER_BATCH // drawing.n_rows, _LEAST_PER_BATCH, _MOST_PER_BATCH))
     gaps = None if basis is None else Gaps(basis, drawing)
 
-    def fit(training_sets: Sequence[Ints]) -> Floats:
-        found = probes.fit(training_sets)
-        if gaps is not None:
-            for own, rows in zip(found, training_sets, strict=True):
-                own[:, gaps.left_open(rows)] = np.nan
-        return found.reshape(len(found), -1)
+    def fit(batches: Iterable[Sequence[Ints]], into: Harvest) -> None:
+        def take(first: int, training_sets: Sequence[Ints], place: int, found: Floats) -> None:
+            if gaps is not None:
+                found[:, gaps.left_open(training_sets[place])] = np.nan
+            into.put(first + place, found.reshape(1, -1))
 
-    shares = drawing.shares(n_resamples, size * drawing.n_rows)
-    values = np.vstack([fit(drawing.rows(drawing.drawn(share))) for share in shares])
-    found = around(whole, values, drawing)
+        for number, training_sets in enumerate(batches):
+            probes.fit(training_sets, partial(take, number * size, training_sets))
+
+    shares = drawing.shares(harvest.n_resamples, size * drawing.n_rows)
+    drawn = (drawing.rows(drawing.drawn(share)) for share in shares)
+    found = around(whole, harvest.gather(partial(fit, drawn, harvest), whole.size), drawing)
     if not has_skew:
         return found
     jackknife = Jackknife(drawing, np.arange(drawing.units.count), _JACKKNIFE_SETS)
-    rows = jackknife.rows()
-    without = np.vstack([fit(list(islice(rows, size))) for _ in range(0, jackknife.count, size)])
+    rows, further = jackknife.rows(), Harvest(jackknife.count, None)
+    batches = (list(islice(rows, size)) for _ in range(0, jackknife.count, size))
+    without = np.empty((0, whole.size))
+    with suppress(Stopped):
+        without = further.gather(partial(fit, batches, further), whole.size)
+    if len(without) < jackknife.count:
+        return found
     with np.errstate(all="ignore"):
         moments = list(map(jackknife.moments, without.T))
     return [replace(one, moments=own) for one, own in zip(found, moments, strict=True)]

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from typing import Any, Literal
 
 import numpy as np
@@ -9,15 +10,20 @@ import pandas as pd
 
 from tenfold.core.arrays import count_rows
 from tenfold.core.errors import InputError, unknown
+from tenfold.core.memory import check_fits
+from tenfold.core.stopping import current_watch, watched
 from tenfold.core.summary import BootstrapSummary, Estimate, StatisticSummary
 from tenfold.core.threads import count_threads
+from tenfold.engines.site import site_for
 from tenfold.inference.basis import Basis
+from tenfold.inference.harvest import Harvest
 from tenfold.inference.replicates import Replicates
 from tenfold.inference.residuals import changes_in_fit
 from tenfold.models import linear
 from tenfold.models.design import design_matrix
 from tenfold.tasks import bootstrap_notes, bootstrap_plan, candidates, criteria, inputs
 from tenfold.tasks.bootstrap_results import Coefficients, as_line
+from tenfold.tasks.bootstrap_stops import Shortfall
 from tenfold.tasks.coefficient_draws import around, by_pairs, check_fixed, error_series, separating
 from tenfold.tasks.probes import Probes
 from tenfold.tasks.samples import as_columns, checked_samples
@@ -26,6 +32,7 @@ _DRAWS = ("pairs", "residual", "wild")
 _MOST_REPLICATES = 200_000_000
 
 
+@watched
 def coefficients(
     model: Any,
     X: Any,
@@ -46,13 +53,15 @@ def coefficients(
     n_jobs: int | None = -1,
     engine: Literal["auto", "refit"] = "auto",
     progress: Callable[[str, int, int | None], None] | None = None,
+    time_limit: float | str | None = None,
+    client: Any = None,
 ) -> Coefficients:
     """Bootstrap intervals for a linear or logistic model's coefficients, in the columns' units.
 
     `model` is "linear", "logistic", "ridge", "lasso", "adaptive-lasso", or any estimator or
     pipeline that is linear in the columns of X. Text gets a coefficient for each level but the
     commonest. `draw` is "pairs" (whole rows) or, for least squares, "residual" or "wild". The
-    other options are those of `bootstrap`.
+    other options are those of `bootstrap`, and `client` is as for `compare`.
     """
     inputs.check_level_and_jobs(level, n_jobs)
     bootstrap_plan.check_resamples(n_resamples)
@@ -83,32 +92,42 @@ def coefficients(
     if linear.is_unpenalised(estimator):
         basis = Basis(matrix, names, linear.has_intercept(estimator))
     is_sparse = linear.selects(estimator)
-    if n_resamples * (len(names) + 1) * max(1, data.n_classes - 1) > _MOST_REPLICATES:
+    n_values = n_resamples * (len(names) + 1) * max(1, data.n_classes - 1)
+    if n_values > _MOST_REPLICATES:
         raise InputError(f"Resamples times coefficients is over the limit of {_MOST_REPLICATES:,}.")
+    if client is not None and draw != "pairs":
+        raise InputError(f"draw={draw!r} refits no model, so it cannot use a cluster.")
+    # Each is kept as drawn, in order, and in the result's frame.
+    check_fits({"the coefficients of every resample": 3 * 8 * n_values})
 
-    probes = Probes(candidates.seeded_copy(estimator, data, seed), data, engine, n_jobs)
-    whole = probes.on_all_rows()
-    drawing = bootstrap_plan.plan_drawing(
-        samples, blocks, block_length, seed, lambda: error_series(data, whole)
-    )
-    is_by_rows = drawing.groups is None and not drawing.blocks
-    # BCa mends a logistic fit's bias. For a linear one, it only adds the noise of estimating skew.
-    gains_by_bca = bool(data.n_classes) and not is_sparse
-    if method is None and is_by_rows and not gains_by_bca:
-        method = "percentile"
-    if (method := bootstrap_plan.choose_interval(method, drawing)) == "studentised":
-        raise InputError("Coefficients have no studentised interval; use 'bca' or 'percentile'.")
-    if draw == "pairs":
+    site = site_for(client, n_jobs)
+    harvest = Harvest(n_resamples, progress and partial(progress, name))
+    probes = Probes(candidates.seeded_copy(estimator, data, seed), data, engine, site)
+    with site:
+        whole = current_watch().call(probes.on_all_rows)
+        drawing = bootstrap_plan.plan_drawing(
+            samples, blocks, block_length, seed, lambda: error_series(data, whole)
+        )
+        is_by_rows = drawing.groups is None and not drawing.blocks
+        # BCa mends a logistic fit's bias. For a linear one, estimating skew only adds noise.
+        gains_by_bca = bool(data.n_classes) and not is_sparse
+        if method is None and is_by_rows and not gains_by_bca:
+            method = "percentile"
+        if (method := bootstrap_plan.choose_interval(method, drawing)) == "studentised":
+            raise InputError(
+                "Coefficients have no studentised interval; use 'bca' or 'percentile'."
+            )
         has_skew = method == "bca" or (method == "widened" and gains_by_bca and not drawing.blocks)
-        found = by_pairs(probes, whole, drawing, n_resamples, basis, has_skew)
-    else:
-        check_fixed(draw, estimator, drawing, method)
-        assert basis is not None
-        is_wild, n_threads = draw == "wild", count_threads(n_jobs)
-        changes = changes_in_fit(basis, data.target, is_wild, drawing, n_resamples, n_threads)
-        found = around(whole, whole + changes, drawing)
-    if progress is not None:
-        progress(name, n_resamples, n_resamples)
+        if draw == "pairs":
+            found = by_pairs(probes, whole, drawing, harvest, basis, has_skew)
+        else:
+            check_fixed(draw, estimator, drawing, method)
+            assert basis is not None
+            is_wild, n_threads = draw == "wild", count_threads(n_jobs)
+            changes = changes_in_fit(basis, data.target, is_wild, drawing, harvest, n_threads)
+            found = around(whole, whole + changes, drawing)
+    shortfall = Shortfall(found[0], n_resamples, method, has_skew)
+    n_resamples, method = len(found[0].values), shortfall.method
     if sign < 0:
         found = [one.negated() for one in found]
 
@@ -150,7 +169,7 @@ def coefficients(
         engine=next((kind for kind in probes.engines if kind != "refit"), "refit"),
     )
     replicates = pd.DataFrame(np.array([one.values for one in found]).T, columns=labels)
-    return Coefficients(summary, replicates.rename_axis("resample"))
+    return Coefficients(shortfall.marked(summary), replicates.rename_axis("resample"))
 
 
 def _line(

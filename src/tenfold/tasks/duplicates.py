@@ -4,13 +4,16 @@ import math
 import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
 from tenfold.core.arrays import Ints
 from tenfold.core.dataset import Dataset
+from tenfold.core.errands import Stopped
 from tenfold.core.resample import Resample
+from tenfold.core.stopping import current_watch
 from tenfold.core.summary import Note, Summary
 from tenfold.core.text import joined, metric_words, sign_shown
 from tenfold.inference.design import Design
@@ -28,10 +31,13 @@ _FOLDS, _ROWS_TESTED = 5, 3_000
 
 
 class Gains(NamedTuple):
-    """How many rows repeat another, and the models that score clearly less without them."""
+    """How many rows repeat another, and the models that score clearly less without them.
+
+    There are no `scores` if the run was stopped before that was known.
+    """
 
     n_repeats: int
-    scores: Mapping[str, tuple[float, float]]
+    scores: Mapping[str, tuple[float, float]] | None
 
 
 def duplicate_gains(
@@ -55,21 +61,30 @@ def duplicate_gains(
 
     def evidence(run: Run, resamples: Sequence[Resample]) -> Evidence:
         ledger = Ledger(run.scoring.only(metric, weighted), probe, [metric])
-        ledger.hold_out([fit.test for fit in teams[run].fits(run, resamples)])
+        fits = current_watch().call(partial(teams[run].fits, run, resamples))
+        ledger.hold_out([fit.test for fit in fits])
         # With a failed fit, the two sides would not be on the same rows.
         return gather(ledger, metric, design, ledger.fitted & ledger.fitted.all(), None)
 
-    scores = {}
+    scores, n_repeats = {}, data.n_rows - len(stand_ins)
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
         for run in runs:
-            with_twins, without = evidence(run, mixed), evidence(run, apart)
+            try:
+                with_twins, without = evidence(run, mixed), evidence(run, apart)
+            except Stopped:
+                return Gains(n_repeats, None)
             if (Method.estimate(with_twins - without, design).low or 0) > 0:
                 scores[run.name] = with_twins.value, without.value
-    return Gains(data.n_rows - len(stand_ins), scores)
+    return Gains(n_repeats, scores)
 
 
 def about_duplicates(summary: Summary, gains: Gains) -> Iterator[Note]:
+    repeats = f"{gains.n_repeats:,} of {summary.n_rows:,} rows repeat another row."
+    if gains.scores is None:
+        doubt = "The run stopped before the check of whether that flatters the scores."
+        yield Note("duplicate-rows", f"{repeats} {doubt}")
+        return
     names = [model.name for model in summary.models if model.name in gains.scores]
     if names and (metric := summary.ranked_by):
         sign = sign_shown(metric)
@@ -80,8 +95,7 @@ def about_duplicates(summary: Summary, gains: Gains) -> Iterator[Note]:
         ]
         yield Note(
             "duplicate-rows",
-            f"{gains.n_repeats:,} of {summary.n_rows:,} rows repeat another row. In a separate "
-            "check, keeping a test row's copies out of training took the "
+            f"{repeats} In a separate check, keeping a test row's copies out of training took the "
             f"{metric_words(metric)} of {joined(changes)}. "
             "If they are copies of one case, remove them or pass them as groups.",
         )

@@ -1,4 +1,4 @@
-"""The models' way through a plan: how runs are set up, and fed their batches."""
+"""How runs are set up to be fed a plan's batches."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -9,18 +9,17 @@ from sklearn.model_selection import FixedThresholdClassifier
 
 from tenfold.core.errors import InputError
 from tenfold.core.predictions import Model, Request, Response
-from tenfold.core.threads import count_threads
 from tenfold.engines.baseline import BaselineEngine
 from tenfold.engines.choose import choose_engine, refit_engine
 from tenfold.engines.engine import Engine
 from tenfold.engines.refit import Job
+from tenfold.engines.site import Site
 from tenfold.engines.table import Declined
 from tenfold.inference.ledger import Ledger
 from tenfold.inference.method import Method
 from tenfold.metrics.builtin import CALIBRATION
 from tenfold.metrics.scorers import offered_by
 from tenfold.metrics.scoring import Scoring
-from tenfold.resampling.batches import batches
 from tenfold.tasks.nested_search import SearchEngine, is_search
 from tenfold.tasks.run import Run, Team
 
@@ -36,7 +35,7 @@ class Setup:
     positive: int
     threshold: float | None
     engine: str
-    n_jobs: int | None
+    site: Site
     is_search: bool
 
     def run(self, name: str, model: Model, selects: bool = False) -> Run:
@@ -66,7 +65,9 @@ class Setup:
         return Run(name, estimator, job, ledger, self.threshold)
 
     def team(self, name: str, runs: Sequence[Run]) -> Team:
-        return Team(name, runs, partial(self._start, [run.job for run in runs if run.job]))
+        if not (jobs := [run.job for run in runs if run.job]):
+            return Team(name, runs, partial(BaselineEngine, self.method.plan.data))
+        return Team(name, runs, self.site.host(partial(start_engine, jobs, engine=self.engine)))
 
     def baseline(self) -> Run | None:
         plan = self.method.plan
@@ -99,37 +100,13 @@ class Setup:
             )
         return replace(request, responses=request.responses - labels | {"predict_proba"})
 
-    def _start(self, jobs: Sequence[Job]) -> Engine:
-        if not jobs:
-            return BaselineEngine(self.method.plan.data)
-        if self.engine == "refit":
-            return refit_engine(jobs, self.n_jobs)
-        if len(jobs) == 1 and is_search(jobs[0].model.estimator):
-            try:
-                return SearchEngine(jobs[0], self.n_jobs)
-            except Declined as reason:
-                return refit_engine(jobs, self.n_jobs, str(reason))
-        return choose_engine(jobs, self.n_jobs)
 
-
-def feed(
-    teams: Sequence[Team], baseline: Run | None, setup: Setup, progress: Progress | None
-) -> None:
-    """Every model meets the same batches: the plan's own, and then the method's."""
-    method, n_workers = setup.method, count_threads(setup.n_jobs)
-    plan = method.plan
-    everyone = [*teams, *([setup.team(baseline.name, [baseline])] if baseline else [])]
-
-    def report(team: Team) -> None:
-        if progress is not None and team in teams:
-            each = plan.expected_count and plan.expected_count + method.n_extras
-            progress(team.name, team.n_fits, each and each * len(team.runs))
-
-    for batch in plan.batches(n_workers):
-        to_fit = method.to_fit(batch)
-        for team in everyone:
-            report(team)
-            team.feed(to_fit, partial(method.record, batch), partial(report, team), False)
-    for batch in batches(method.extras(), plan.data, n_workers, n_candidates=plan.n_candidates):
-        for team in everyone:
-            team.feed(batch, method.record_extras, partial(report, team), True)
+def start_engine(jobs: Sequence[Job], n_jobs: int | None, engine: str) -> Engine:
+    if engine == "refit":
+        return refit_engine(jobs, n_jobs)
+    if len(jobs) == 1 and is_search(jobs[0].model.estimator):
+        try:
+            return SearchEngine(jobs[0], n_jobs)
+        except Declined as reason:
+            return refit_engine(jobs, n_jobs, str(reason))
+    return choose_engine(jobs, n_jobs)

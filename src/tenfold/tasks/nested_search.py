@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from numbers import Integral
+from time import monotonic
 from typing import Any
 
 import numpy as np
@@ -28,6 +29,8 @@ from tenfold.resampling.batches import batches, resamples
 from tenfold.tasks.dropin_scores import Examiner, all_succeeded
 
 _OURS = "tenfold.tasks.dropin_search"
+# Winners wait this long to be fitted together, which is what a stop can lose.
+_SECONDS_UNSETTLED = 0.5
 
 
 def is_search(estimator: Any) -> bool:
@@ -120,20 +123,25 @@ class SearchEngine:
     ) -> list[list[Fit]]:
         places = defaultdict[int | None, list[int]](list)
         raised: list[tuple[Warning, ...]] = []
+        fits: dict[int, Fit] = {}
+        due = monotonic() + _SECONDS_UNSETTLED
         for place, resample in enumerate(batch):
             with recorded_warnings() as caught:
                 winner = attempt(self._winner, resample)
             raised.append(tuple(caught))
             places[None if isinstance(winner, Declined) else winner].append(place)
-            tick(not isinstance(winner, Declined))
-        fits: dict[int, Fit] = {}
-        for best, own in places.items():
-            some = [batch[place] for place in own]
-            if best is None:
-                fits.update(zip(own, self._refit.run(some, tick=tick)[0], strict=True))
+            if monotonic() < due and place < len(batch) - 1:
                 continue
-            for place, fit in zip(own, self._engine.run(some, [best])[0], strict=True):
-                fits[place] = self._as_asked(fit, raised[place])
+            while places:
+                best, own = places.popitem()
+                some = [batch[at] for at in own]
+                if best is None:
+                    fits.update(zip(own, self._refit.run(some)[0], strict=True))
+                else:
+                    for at, fit in zip(own, self._engine.run(some, [best])[0], strict=True):
+                        fits[at] = self._as_asked(fit, raised[at])
+                tick([(0, at, fits[at]) for at in own])
+            due = monotonic() + _SECONDS_UNSETTLED
         return [[fits[place] for place in range(len(batch))]]
 
     def _winner(self, resample: Resample) -> int:

@@ -4,8 +4,9 @@ So they come from any engine, and are in the columns' own units whatever the mod
 """
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable
 from dataclasses import replace
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
@@ -17,6 +18,9 @@ from tenfold.core.predictions import Fit, Model, Request, Response
 from tenfold.core.resample import Resample
 from tenfold.engines.choose import choose_engine, refit_engine
 from tenfold.engines.refit import Job
+from tenfold.engines.site import Site
+from tenfold.engines.work import Done, Tick, ignore
+from tenfold.engines.workers import WORKER_DIED
 
 # Of the predictions' size: what rounding makes of a zero slope, and how far off a line is on it.
 _ZERO, _OFF_THE_LINE = 1e-12, 1e-5
@@ -26,7 +30,7 @@ _ROWS_CHECKED = 200
 class Probes:
     """The first is at the columns' means, and each other one a step from there along one column."""
 
-    def __init__(self, estimator: Any, data: Dataset, engine: str, n_jobs: int | None) -> None:
+    def __init__(self, estimator: Any, data: Dataset, engine: str, site: Site) -> None:
         self._data, matrix, (n_rows, n_columns) = data, data.X, data.X.shape
         self._centre, self._steps = matrix.mean(axis=0), matrix.std(axis=0)
         self._steps[np.ptp(matrix, axis=0) == 0] = 1
@@ -47,7 +51,8 @@ class Probes:
             raise InputError("The model is not linear: it has no decision_function.")
         request = Request(frozenset([self._response]))
         job = Job(Model(estimator), table, request, guards_inner_splits=True)
-        self._engine = (refit_engine if engine == "refit" else choose_engine)([job], n_jobs)
+        recipe = refit_engine if engine == "refit" else choose_engine
+        self._engine = cache(site.host(partial(recipe, [job])))
         self.n_outputs = data.n_classes if data.n_classes > 2 else 1
         self.engines, self.errors = Counter[str](), Counter[str]()
         self.warnings = Counter[type[Warning]]()
@@ -69,18 +74,25 @@ class Probes:
             )
         return found
 
-    def fit(self, training_sets: Iterable[Ints]) -> Floats:
-        """By resample and output, the intercept and then the slopes; NaN where the fit failed."""
-        return np.array([self._read(fit) for fit in self._run(training_sets, self._rows)])
+    def fit(self, training_sets: Iterable[Ints], take: Callable[[int, Floats], None]) -> None:
+        """`take` gets each fit's place and, by output, its intercept and slopes, or NaN."""
 
-    def _run(self, training_sets: Iterable[Ints], tested: Ints) -> Sequence[Fit]:
-        (fits,) = self._engine.run([Resample(self._rows[-1] + 1, tested, t) for t in training_sets])
-        for fit in fits:
-            self.engines[fit.engine] += 1
-            self.warnings.update({type(warning) for warning in fit.warnings})
+        def tick(done: Done) -> None:
+            for _, place, fit in done:
+                take(place, self._read(fit))
+
+        self._run(training_sets, self._rows, tick)
+
+    def _run(self, training_sets: Iterable[Ints], tested: Ints, tick: Tick = ignore) -> list[Fit]:
+        batch = [Resample(self._rows[-1] + 1, tested, rows) for rows in training_sets]
+        (fits,) = self._engine().run(batch, [0], tick)
+        if any(fit.error == WORKER_DIED for fit in fits):
+            raise FitError(f"The model failed: {WORKER_DIED}.")
         return fits
 
     def _read(self, fit: Fit) -> Floats:
+        self.engines[fit.engine] += 1
+        self.warnings.update({type(warning) for warning in fit.warnings})
         failed = np.full((self.n_outputs, len(self._rows)), np.nan)
         if fit.test is None or (
             fit.test.seen is not None and len(fit.test.seen) < self._data.n_classes

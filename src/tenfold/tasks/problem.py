@@ -10,14 +10,18 @@ from sklearn import config_context
 
 from tenfold.core.errors import InputError, unknown
 from tenfold.core.summary import Summary
+from tenfold.engines.site import site_for
 from tenfold.inference.choose import check_method, choose_method, scheme_for
 from tenfold.resampling.plan import Plan
 from tenfold.resampling.schemes import Scheme, as_scheme
 from tenfold.tasks import candidates, criteria, inputs
-from tenfold.tasks.feeding import Progress, Setup, feed
+from tenfold.tasks.feeding import Progress, Setup
+from tenfold.tasks.memory import check_memory
+from tenfold.tasks.partial import cut_short
 from tenfold.tasks.reading import Reader
 from tenfold.tasks.run import Team
 from tenfold.tasks.times import in_time_order
+from tenfold.tasks.turns import Turns
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -41,6 +45,8 @@ class Options:
     n_jobs: int | None
     engine: str
     progress: Progress | None
+    time_limit: Any
+    client: Any
 
     def __post_init__(self) -> None:
         inputs.check_level_and_jobs(self.level, self.n_jobs)
@@ -80,19 +86,25 @@ class Problem:
         criteria.check_threshold(options.threshold, data)
         positive = criteria.choose_positive(options.positive, data)
         method = choose_method(options.method, plan, scorers.values())
-        return Setup(
-            method, scorers, positive, options.threshold, options.engine, options.n_jobs, is_search
-        )
+        site = site_for(options.client, options.n_jobs)
+        return Setup(method, scorers, positive, options.threshold, options.engine, site, is_search)
 
     @contextmanager
     def running(self, teams: Sequence[Team], setup: Setup) -> Iterator[tuple[Summary, Reader]]:
-        """Fit the teams. Gives the heading of a summary, and a reader of their ledgers."""
-        options, data, plan = self.options, self.data, setup.method.plan
-        baseline = setup.baseline()
+        """Fit the teams. Gives the heading of a summary, and a reader of their ledgers.
+
+        After a stop the heading is partial and has a note, and some runs may be `is_left_out`.
+        """
+        options, data, method = self.options, self.data, setup.method
+        plan, baseline, metrics = method.plan, setup.baseline(), list(setup.scorers)
+        check_memory(teams, plan, is_local=options.client is None)
         # Weights are routed by name here, which scikit-learn refuses while its own routing is on.
-        with config_context(**({} if data.weights is None else {"enable_metadata_routing": False})):
-            feed(teams, baseline, setup, options.progress)
-            check_method(options.method, plan, is_final=True)
+        routing = {} if data.weights is None else {"enable_metadata_routing": False}
+        with config_context(**routing), setup.site:
+            turns = Turns(teams, baseline, setup, options.progress, options.time_limit)
+            is_whole = turns.run()
+            if is_whole:
+                check_method(options.method, plan, is_final=True)
             has_positive = data.n_classes == 2
             heading = Summary(
                 task=self.task,
@@ -101,11 +113,13 @@ class Problem:
                 n_resamples=len(plan.n_test),
                 level=options.level,
                 positive=str(np.asarray(data.classes)[setup.positive]) if has_positive else None,
-                metrics=list(setup.scorers),
+                metrics=metrics,
                 threshold=None if options.threshold is None else float(options.threshold),
             )
-            runs = [run for team in teams for run in team.runs]
-            yield heading, Reader.of(heading, runs, baseline, setup.method)
+            if not is_whole:
+                heading, method = cut_short(heading, method, teams)
+            runs = [run for team in teams for run in team.runs if not run.is_left_out]
+            yield heading, Reader.of(heading, runs, baseline, method)
 
     def _scheme(self) -> Any:
         options, has_times = self.options, self.data.times is not None

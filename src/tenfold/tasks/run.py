@@ -1,18 +1,23 @@
 """Fits come in by the batch, and are folded into each model's ledger."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import cached_property
-from typing import Any
+from itertools import takewhile
+from operator import truth
+from typing import Any, cast
 
 from tenfold.core.compiling import working_time
+from tenfold.core.errands import stop_if_abandoned
 from tenfold.core.errors import first_line, recorded_warnings
 from tenfold.core.predictions import Fit
 from tenfold.core.resample import Resample
 from tenfold.engines.engine import Engine
 from tenfold.engines.refit import Job
+from tenfold.engines.work import Done
+from tenfold.engines.workers import WORKER_DIED
 from tenfold.inference.ledger import Ledger
 from tenfold.tasks.kept_features import FeatureTally
 
@@ -40,6 +45,8 @@ class Run:
         self.warning_counts = Counter[type[Warning]]()
         self.warning_texts: dict[type[Warning], str] = {}
         self.features = FeatureTally()
+        # The run stopped when it had finished too few resamples to be set beside the others.
+        self.is_left_out = False
         self._threshold = threshold
 
     @property
@@ -57,6 +64,9 @@ class Run:
     @property
     def error(self) -> str | None:
         """The commonest error, if the fits that succeeded leave nothing to score."""
+        if WORKER_DIED in self.errors:
+            # Its few fits before that would cut the others' comparison down to as few.
+            return WORKER_DIED
         return self.errors.most_common(1)[0][0] if self.ledger.is_void else None
 
     def at_threshold(self, fits: Sequence[Fit]) -> Sequence[Fit]:
@@ -97,37 +107,65 @@ class Run:
 
 
 class Team:
-    """Runs that have one engine, and so can share work: a lone model, or a search's candidates."""
+    """Runs that have one engine, and so can share work: a lone model, or a search's candidates.
+
+    The fits on a batch wait in slots until every team has had its turn, or the run stops.
+    """
 
     def __init__(self, name: str, runs: Sequence[Run], start: Callable[[], Engine]) -> None:
         self.name = name
         self.runs = runs
         self.n_fits = 0
+        # On the batch in hand: how many resamples it has been given, and the time that they took.
+        self.n_given, self.seconds = 0, 0.0
         self._start = start
+        self._slots: dict[int, list[Fit | None]] = {}
 
     def fits(self, run: Run, batch: Sequence[Resample]) -> Sequence[Fit]:
         """Off the record."""
         return run.at_threshold(self._engine.run(batch, [self.runs.index(run)])[0])
 
-    def feed(
-        self, batch: Sequence[Resample], record: Record, report: Callable[[], None], is_extra: bool
-    ) -> None:
+    def expect(self, n_resamples: int, is_extra: bool) -> None:
         """A run that has failed on the plan's resamples is spared the extra ones."""
+        which = [at for at, run in enumerate(self.runs) if not (is_extra and run.error)]
+        self._slots = {at: [None] * n_resamples for at in which}
+        self.n_given, self.seconds = 0, 0.0
 
-        def tick(n_fits: int) -> None:
-            self.n_fits += n_fits
+    def fit(self, resamples: Sequence[Resample], report: Callable[[], None]) -> None:
+        """The next part of the batch. It may be left behind, so it writes to no ledger."""
+        slots, first, before, started = self._slots, self.n_given, self.seconds, working_time()
+
+        def tick(done: Done) -> None:
+            stop_if_abandoned()
+            for at, place, fit in done:
+                slots[at][first + place] = fit
+            self.n_fits += len(done)
+            self.seconds = before + working_time() - started
             report()
 
-        which = [at for at, run in enumerate(self.runs) if not (is_extra and run.error)]
-        started = working_time()
-        found = self._engine.run(batch, which, tick) if which else []
-        for at, fits in zip(which, found, strict=True):
-            self.runs[at].take(fits, record, is_extra)
+        self.n_given += len(resamples)
+        found = self._engine.run(resamples, list(slots), tick) if slots else []
+        for own, fits in zip(slots.values(), found, strict=True):
+            own[first : self.n_given] = fits
+        self.seconds = before + working_time() - started
+
+    def finished(self) -> dict[Run, list[Fit]]:
+        """Each run's fits up to the first unfinished one, as the quick ones are no fair sample."""
+        return {
+            self.runs[at]: cast(list[Fit], list(takewhile(truth, own)))
+            for at, own in self._slots.items()
+        }
+
+    def settle(self, found: Mapping[Run, Sequence[Fit]], record: Record, is_extra: bool) -> None:
+        """Fold these of the finished fits into their ledgers, and drop the rest."""
+        started, self._slots = working_time(), {}
+        for run, fits in found.items():
+            run.take(fits, record, is_extra)
         # Fits overlap in time, so each run has its share of the time that passed.
-        costs = [sum(fit.seconds for fit in fits) + _LEAST_SECONDS for fits in found]
-        rate = (working_time() - started) / (sum(costs) or 1)
-        for at, cost in zip(which, costs, strict=True):
-            self.runs[at].seconds += rate * cost
+        costs = [sum(fit.seconds for fit in fits) + _LEAST_SECONDS for fits in found.values()]
+        rate = (self.seconds + working_time() - started) / (sum(costs) or 1)
+        for run, cost in zip(found, costs, strict=True):
+            run.seconds += rate * cost
 
     @cached_property
     def _engine(self) -> Engine:

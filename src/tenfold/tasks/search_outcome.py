@@ -2,13 +2,16 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 from sklearn.base import clone
 
+from tenfold.core.errands import Stopped
 from tenfold.core.errors import FitError, InputError, one_line, recorded_warnings
 from tenfold.core.predictions import Kept
+from tenfold.core.stopping import current_watch
 from tenfold.core.summary import CandidateSummary, Feature, Search, Summary
 from tenfold.engines.feature_names import kept_by
 from tenfold.inference.picking import Rule, Scored, flattery, standard_error
@@ -32,6 +35,16 @@ class Field(NamedTuple):
     runs: Mapping[int, Run]
     refusals: Mapping[int, str]
     team: Team
+
+    def without_unfinished(self) -> "Field":
+        out = {at for at, run in self.runs.items() if run.is_left_out}
+        old = [at for at in range(len(self.listed)) if at not in out]
+        return Field(
+            [self.listed[at] for at in old],
+            {new: self.runs[at] for new, at in enumerate(old) if at in self.runs},
+            {new: self.refusals[at] for new, at in enumerate(old) if at in self.refusals},
+            self.team,
+        )
 
 
 def conclude_search(
@@ -66,7 +79,12 @@ def conclude_search(
             line = CandidateSummary(candidate.params, values, spreads.get(at), *spent)
         lines.append(line)
     with recorded_warnings() as caught:
-        fitted, kept, refit_error = _fit_on_all_rows(winner, refit)
+        try:
+            final = partial(_fit_on_all_rows, winner, refit)
+            fitted, kept, refit_error = current_watch().call(final, has_grace=True)
+        except Stopped:
+            heading = replace(heading, is_partial=True)
+            fitted, kept, refit_error = None, None, "the run was stopped first"
     search = Search(rule_name, lines, best, _features(winner, kept))
     of_refit = list(search_notes.about_refit(winner, caught, refit_error))
     search_notes.quieten_ranking(winner)
@@ -79,7 +97,7 @@ def conclude_search(
         ranked_by=metric,
         search=search,
     )
-    notes = search_notes.about_search(summary, search, winner, team.runs)
+    notes = search_notes.about_search(summary, search, winner, list(runs.values()))
     summary = replace(
         summary,
         notes=[*summary.notes, *notes, *of_refit],

@@ -6,14 +6,18 @@ from numbers import Integral
 from typing import Any
 
 from tenfold.core.dataset import Dataset
+from tenfold.core.errands import Stopped
 from tenfold.core.errors import InputError, unknown
+from tenfold.core.stopping import watched
 from tenfold.core.summary import Note, Summary
+from tenfold.engines.site import holding
 from tenfold.resampling.rivals import TEN_FOLD, rival_schemes
 from tenfold.resampling.schemes import Scheme
 from tenfold.tasks.problem import Options, Problem
 from tenfold.tasks.study_outcome import FEWEST_SAMPLES, conclude_study
 from tenfold.tasks.study_results import Study
 from tenfold.tasks.study_rounds import Rounds
+from tenfold.tasks.study_stops import conclude_part
 from tenfold.tasks.study_trials import Subject
 from tenfold.tasks.verbs import compare
 
@@ -29,6 +33,7 @@ _TOO_SMALL = (
 _NOT_TAKEN = {"cv", "method", "time", "horizon", "gap", "threshold", "params"}
 
 
+@watched
 def study(
     models: Any,
     X: Any,
@@ -78,14 +83,20 @@ def study(
     problem = Problem(models.values() if isinstance(models, Mapping) else models, X, y, given)
     names = _checked_names(schemes, problem.data)
     sampler = _sampler(problem.data, n_samples, sample_size)
-    subject, heading = _prepare(models, problem)
-    notes = [note for note in heading.notes if note.code != "not-corrected"]
-    if n_samples and sampler is None:
-        notes.append(Note("no-truth", _TOO_SMALL))
-    rounds = Rounds(subject, names, given.progress, is_patient=schemes is not None)
-    rounds.run_on_table(n_seeds)
-    if sampler is not None:
-        rounds.run_on_samples(sampler)
+    with holding(given.client, problem.data.X) as client:
+        # The limit is on the whole study, whose trials are timed and so must not take turns.
+        problem.options = replace(given, client=client, time_limit=None)
+        subject, heading = _prepare(models, problem)
+        notes = [note for note in heading.notes if note.code != "not-corrected"]
+        if n_samples and sampler is None:
+            notes.append(Note("no-truth", _TOO_SMALL))
+        rounds = Rounds(subject, names, given.progress, is_patient=schemes is not None)
+        try:
+            rounds.run_on_table(n_seeds)
+            if sampler is not None:
+                rounds.run_on_samples(sampler)
+        except Stopped:
+            return conclude_part(heading, rounds, notes, n_seeds, n_samples if sampler else 0)
     return conclude_study(heading, rounds, notes)
 
 
@@ -132,6 +143,8 @@ def _prepare(models: Any, problem: Problem) -> tuple[Subject, Summary]:
     if isinstance(scoring, Iterable) and not isinstance(scoring, str) and len([*scoring]) > 1:
         raise InputError("A study judges the schemes by one metric; name only that in scoring.")
     board = compare(models, data.X, data.y, **{**vars(options), "cv": "kfold"})
+    if board.summary.is_partial:
+        raise Stopped("any scheme had finished")
     if (metric := board.summary.ranked_by) is None:
         # Where the models failed, this raises with the cause.
         next(iter(board.values())).estimate()

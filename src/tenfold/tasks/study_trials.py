@@ -9,6 +9,7 @@ import numpy as np
 from tenfold.core.arrays import Floats, Ints, take_rows
 from tenfold.core.compiling import working_time
 from tenfold.core.dataset import Dataset
+from tenfold.core.errands import Stopped
 from tenfold.core.errors import InputError
 from tenfold.core.summary import Estimate
 from tenfold.tasks import candidates
@@ -79,7 +80,10 @@ class Subject:
             setup.run(name, candidates.as_model(model, problem.data, None))
             for name, model in self.models.items()
         ]
-        with problem.running([setup.team(run.name, [run]) for run in runs], setup) as (_, reader):
+        teams = [setup.team(run.name, [run]) for run in runs]
+        with problem.running(teams, setup) as (heading, reader):
+            if heading.is_partial:
+                raise Stopped
             (metric,), estimates = reader.shown, []
             for run in runs:
                 # An estimate from the resamples that happened to work is not the scheme's.

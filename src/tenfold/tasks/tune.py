@@ -5,7 +5,9 @@ from typing import Any, Literal
 from sklearn.feature_selection import SelectorMixin
 
 from tenfold.core.errors import InputError, unknown
+from tenfold.core.stopping import watched
 from tenfold.tasks import candidates
+from tenfold.tasks.partial import as_run
 from tenfold.tasks.problem import Options, Problem
 from tenfold.tasks.search_outcome import Field, conclude_search
 from tenfold.tasks.search_results import Tuning
@@ -15,6 +17,7 @@ from tenfold.tasks.verbs import compare
 RULES = ("best", "one-se")
 
 
+@watched
 def tune(
     model: Any,
     grid: Any,
@@ -71,8 +74,9 @@ def tune(
         raise InputError(refusals[0])
     team = setup.team(name, list(runs.values()))
     with problem.running([team], setup) as (heading, reader):
-        field = Field(listed, runs, refusals, team)
-        return conclude_search(heading, reader, field, rule, refit)
+        field = Field(listed, runs, refusals, team).without_unfinished()
+        found = conclude_search(heading, reader, field, rule, refit)
+    return as_run(found, heading, setup.method.plan)
 
 
 def _selects(estimator: Any) -> bool:

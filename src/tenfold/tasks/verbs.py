@@ -1,20 +1,23 @@
 """`evaluate` and `compare`."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import fields
+from dataclasses import fields, replace
 from typing import Any, Literal
 
 from tenfold.core.errors import FitError
+from tenfold.core.stopping import watched
 from tenfold.models.named import named_model
 from tenfold.tasks import candidates
 from tenfold.tasks.conclude import conclude
 from tenfold.tasks.feeding import Progress
+from tenfold.tasks.partial import as_run, with_notes_of
 from tenfold.tasks.problem import Options, Problem
 from tenfold.tasks.results import Comparison, Evaluation
 
 _OPTIONS = {field.name for field in fields(Options)}
 
 
+@watched
 def evaluate(model: Any, X: Any, y: Any, **options: Any) -> Evaluation:
     """Estimate how well a model will score on new rows.
 
@@ -27,6 +30,7 @@ def evaluate(model: Any, X: Any, y: Any, **options: Any) -> Evaluation:
     return result
 
 
+@watched
 def compare(
     models: Mapping[str, Any] | Iterable[Any],
     X: Any,
@@ -49,6 +53,8 @@ def compare(
     n_jobs: int | None = -1,
     engine: Literal["auto", "refit"] = "auto",
     progress: Progress | None = None,
+    time_limit: float | str | None = None,
+    client: Any = None,
 ) -> Comparison:
     """Score several models on the same resamples. One that fails does not stop the others.
 
@@ -92,6 +98,11 @@ def compare(
         "refit" fits every resample with scikit-learn.
     progress : callable
         Called after each fit with the model's name, its fits so far, and the total if known.
+    time_limit : seconds, or text such as "90s", "5m" or "2h"
+        Stop then, and give what had finished, with `summary.is_partial` set. Ctrl-C does the same,
+        but raises `Interrupted`, a `KeyboardInterrupt` that has the `result`.
+    client : dask.distributed.Client, or a scheduler's address
+        Run the fits on that cluster.
     """
     given = dict(locals())
     options = Options(**{name: given[name] for name in _OPTIONS})
@@ -102,8 +113,10 @@ def compare(
         if isinstance(model, str):
             model = named_model(model, problem.task, data.X, unused=problem.date_columns)
         estimator = candidates.seeded_copy(model, data, problem.seed)
-        teams.append(
-            setup.team(name, [setup.run(name, candidates.as_model(estimator, data, params))])
-        )
+        run = setup.run(name, candidates.as_model(estimator, data, params))
+        teams.append(setup.team(name, [run]))
     with problem.running(teams, setup) as (heading, reader):
-        return conclude(heading, reader, {team.runs[0]: team for team in teams})
+        kept = {run: team for team in teams for run in team.runs if not run.is_left_out}
+        board = conclude(heading, reader, kept)
+    evaluations = {name: as_run(one, heading, setup.method.plan) for name, one in board.items()}
+    return replace(board, summary=with_notes_of(heading, board.summary), _evaluations=evaluations)

@@ -1,0 +1,95 @@
+"""Work in threads that can be left behind, since nothing interrupts a compiled call."""
+
+import ctypes
+import sys
+import traceback
+from collections.abc import Callable
+from contextlib import suppress
+from contextvars import ContextVar, copy_context
+from functools import partial
+from threading import Lock, Thread, get_ident
+from time import sleep
+
+from tenfold.core.compiling import loading
+
+_SECONDS_BETWEEN_LOOKS = 0.01
+# At Python's own 5 ms, a thread that is still compiling would slow the report a hundredfold.
+_SWITCH_SECONDS = 1e-4
+
+
+class Stopped(BaseException):
+    """The run is to stop. It is no `Exception`, so that it never passes for a failed fit."""
+
+
+class Errand:
+    """A thread, and those that it starts with `spawn`. None of them delays the process's exit."""
+
+    def __init__(self, function: Callable[[], None]) -> None:
+        self.is_abandoned = False
+        # The threads that are at work, and have not been told to stop.
+        self._untold = set[int]()
+        self._lock = Lock()
+        self.thread = self.spawn(function)
+
+    def spawn(self, function: Callable[[], None]) -> Thread:
+        def run() -> None:
+            _errand.set(self)
+            with suppress(Stopped):
+                try:
+                    self._untold.add(get_ident())
+                    function()
+                finally:
+                    self.excuse()
+
+        return _start(partial(copy_context().run, run))
+
+    def excuse(self) -> None:
+        """The calling thread is on its way out, which a `Stopped` from outside would cut short."""
+        with self._lock:
+            self._untold.discard(get_ident())
+
+    def abandon(self) -> None:
+        """Each thread gets `Stopped` when it next runs Python, as the main one gets Ctrl-C."""
+        self.is_abandoned = True
+        _start(self._tell)
+
+    def _tell(self) -> None:
+        usual = sys.getswitchinterval()
+        sys.setswitchinterval(_SWITCH_SECONDS)
+        while self._untold:
+            with self._lock:
+                # A compilation or an import that is cut short would break later ones.
+                for ident in [i for i in [*self._untold] if not (loading.running or _imports(i))]:
+                    self._untold.discard(ident)
+                    ctypes.pythonapi.PyThreadState_SetAsyncExc(
+                        ctypes.c_ulong(ident), ctypes.py_object(Stopped)
+                    )
+            sleep(_SECONDS_BETWEEN_LOOKS)
+        if usual > _SWITCH_SECONDS:
+            sys.setswitchinterval(usual)
+
+
+_errand = ContextVar[Errand | None]("errand", default=None)
+
+
+def spawn(function: Callable[[], None]) -> Thread:
+    """A running thread, which is part of the caller's errand if it has one."""
+    return _start(function) if (errand := _errand.get()) is None else errand.spawn(function)
+
+
+def stop_if_abandoned() -> None:
+    if (errand := _errand.get()) is not None and errand.is_abandoned:
+        errand.excuse()
+        raise Stopped
+
+
+def _start(function: Callable[[], None]) -> Thread:
+    thread = Thread(target=function, name="tenfold", daemon=True)
+    thread.start()
+    return thread
+
+
+def _imports(ident: int) -> bool:
+    frame = sys._current_frames().get(ident)
+    stack = traceback.walk_stack(frame) if frame else ()
+    return any(one.f_code.co_filename.startswith("<frozen importlib") for one, _ in stack)
