@@ -4,6 +4,7 @@ import csv
 import json
 import os
 import pickle
+import signal
 
 import joblib
 import numpy as np
@@ -181,3 +182,22 @@ def test_a_failed_write_keeps_the_older_file_and_all_else(tenfold, table, tmp_pa
     assert len(joblib.load("model").predict(X)) == 80
     assert (tmp_path / "model").stat().st_mode & 0o777 == 0o600
     assert len(list(tmp_path.iterdir())) == 3
+
+
+def test_after_ctrl_c_the_finished_predictions_are_written_but_no_model(
+    tenfold, table, tmp_path, monkeypatch
+):
+    presses = [signal.SIGINT]
+
+    def press_ctrl_c(self, name, done, total):
+        if done >= 10 and presses:
+            signal.raise_signal(presses.pop())
+
+    monkeypatch.setattr("tenfold.cli.progress.Bars.update", press_ctrl_c)
+    files = "--predictions", "p.csv", "--save-model", "model"
+    slowly = "--model", "tree", "--cv", "loo", "--engine", "refit", "--jobs", 1
+    status, _, error = tenfold("evaluate", *table, *slowly, *files)
+    assert status == 130
+    assert "'model' was not written: the run was interrupted." in error
+    assert not (tmp_path / "model").exists()
+    assert pd.read_csv("p.csv")["predicted"].count() >= 5

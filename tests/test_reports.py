@@ -196,7 +196,7 @@ def test_in_a_browser_the_page_fits_a_phone_asks_for_nothing_and_keeps_names_tex
         assert requests == [address]
         assert page.locator("script, img, i").count() == 0
         assert {*HOSTILE, *columns[:2]} <= {*page.locator("td, th").all_text_contents()}
-        assert "<i>.csv" in page.title()
+        assert "<i>.csv, predicting y" in page.title()
         for title in ("Confusion matrix", "ROC curve"):
             plot = page.get_by_role("img", name=title)
             assert {*HOSTILE[1:3]} <= {*plot.locator("text").all_text_contents()}

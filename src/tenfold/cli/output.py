@@ -11,7 +11,7 @@ from typing import Any, BinaryIO
 import typer
 from rich.console import Console
 
-from tenfold.core.errors import InputError
+from tenfold.core.errors import FitError, InputError, held_interrupts
 from tenfold.core.summary import Note
 from tenfold.core.text import joined, printable
 from tenfold.report.files import cause_of, writable, written_whole
@@ -81,6 +81,7 @@ class Output:
         from tenfold.report.page import as_page
 
         source = "standard input" if (given := self._options["table"]) == "-" else Path(given).name
+        source += f", predicting {table.y.name}" * (not self._options.get("column"))
         command = shlex.join(["tenfold", *sys.argv[1:]])
         seed, facts = self._options["seed"], table.account
         return as_page(summary, table.X, seed=seed, source=source, command=command, facts=facts)
@@ -99,6 +100,9 @@ def _print(summary: AnySummary, as_json: bool) -> None:
 
 
 def _write_model(result: Any, table: LoadedTable, file: BinaryIO) -> None:
+    if held_interrupts.get():
+        # Whoever pressed Ctrl-C wants no further fit, nor an older model lost to a hasty winner.
+        raise FitError("the run was interrupted")
     # It imports the engines, which a plain statistic does without.
     from tenfold.cli.saving import write_model
 
