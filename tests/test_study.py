@@ -1,6 +1,7 @@
 import json
 import pickle
 import time
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -11,12 +12,15 @@ from sklearn.dummy import DummyClassifier
 from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.model_selection import StratifiedShuffleSplit
 from sklearn.neighbors import KNeighborsClassifier
+from sklearn.svm import SVC
 from sklearn.tree import DecisionTreeClassifier
 
 from tenfold import FitError, InputError, evaluate, study
 from tenfold.inference import judging
 from tenfold.resampling.rivals import rival_schemes
 from tenfold.tasks.inputs import checked_dataset
+from tenfold.tasks.study_samples import sampler
+from tenfold.tasks.study_trials import NoTrial
 
 X, Y = make_classification(300, 6, flip_y=0.2, random_state=0)
 MODELS = {"logistic": LogisticRegression(), "tree": DecisionTreeClassifier(random_state=0)}
@@ -141,6 +145,23 @@ def test_groups_stay_whole_in_the_samples_and_in_their_schemes():
     assert found.summary.sampling.sample_size == 250
     assert frame["value"].between(0.4, 0.6).all()
     assert frame["bias"].abs().max() < 0.1
+
+
+def test_a_precomputed_kernel_is_sampled_by_its_columns_too():
+    options = {"schemes": ".632+", "sample_size": 50, **QUICK}
+    plain = study(SVC(kernel="linear"), X[:120], Y[:120], **options).to_frame()
+    given = study(SVC(kernel="precomputed"), X[:120] @ X[:120].T, Y[:120], **options).to_frame()
+    np.testing.assert_allclose(given["rmse"], plain["rmse"], atol=0.002)
+
+
+def test_samples_need_enough_groups_and_every_class():
+    data = checked_dataset(np.zeros((1908, 1)), np.arange(1908) < 3, "classification", None)
+    grouped = replace(data, groups=np.arange(1908) % 294)
+    assert sampler(grouped, "accuracy", 10, None).train_size == 73
+    with pytest.raises(NoTrial, match="under 20 groups"):
+        sampler(replace(data, groups=np.arange(1908) % 12), "accuracy", 10, 50)
+    with pytest.raises(NoTrial, match="too rare"):
+        sampler(data, "balanced_accuracy", 10, None)
 
 
 def test_a_weighted_loss_on_a_frame_with_a_shuffled_index():

@@ -83,8 +83,7 @@ class Output:
         source = "standard input" if (given := self._options["table"]) == "-" else Path(given).name
         source += f", predicting {table.y.name}" * (not self._options.get("column"))
         command = shlex.join(["tenfold", *sys.argv[1:]])
-        seed, facts = self._options["seed"], table.account
-        return as_page(summary, table.X, seed=seed, source=source, command=command, facts=facts)
+        return as_page(summary, table.X, source=source, command=command, facts=table.account)
 
     @property
     def _separator(self) -> str:

@@ -74,4 +74,5 @@ class StudySummary:
     verdict: str
     method: str
     notes: Sequence[Note]
+    seed: int | None = None
     is_partial: bool = False

@@ -154,6 +154,7 @@ class BootstrapSummary:
     notes: Sequence[Note]
     engine: str
     is_partial: bool = False
+    seed: int | None = None
 
 
 @dataclass(frozen=True)

@@ -28,6 +28,7 @@ def as_plain_data(summary: Summary | BootstrapSummary | StudySummary) -> dict[st
         "n_rows": summary.n_rows,
         "scheme": summary.scheme,
         "n_resamples": summary.n_resamples,
+        "seed": summary.seed,
         "is_partial": summary.is_partial,
         "method": summary.method,
         "level": summary.level,

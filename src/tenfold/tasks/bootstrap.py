@@ -164,6 +164,7 @@ def bootstrap(
         statistics=[line],
         notes=notes,
         engine=source.engine,
+        seed=seed,
     )
     summary = shortfall.marked(summary)
     return as_result(summary.statistics[0], found.values, summary)

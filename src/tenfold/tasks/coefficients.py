@@ -167,6 +167,7 @@ def coefficients(
         statistics=lines,
         notes=notes,
         engine=next((kind for kind in probes.engines if kind != "refit"), "refit"),
+        seed=seed,
     )
     replicates = pd.DataFrame(np.array([one.values for one in found]).T, columns=labels)
     return Coefficients(shortfall.marked(summary), replicates.rename_axis("resample"))

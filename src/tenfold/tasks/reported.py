@@ -50,7 +50,7 @@ class Reported(Generic[_Kind]):
         from tenfold.report.page import as_page
 
         with written_whole(writable(path)) as file:
-            file.write(as_page(self.summary, X, seed=getattr(self.summary, "seed", None)).encode())
+            file.write(as_page(self.summary, X).encode())
 
     def _repr_html_(self) -> str:
         from tenfold.report.markup import as_fragment

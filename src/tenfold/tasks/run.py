@@ -121,6 +121,11 @@ class Team:
         self._start = start
         self._slots: dict[int, list[Fit | None]] = {}
 
+    def use_engine_of(self, other: "Team") -> None:
+        """Its jobs must be the same as ours."""
+        if other is not self:
+            self._start = lambda: other._engine
+
     def fits(self, run: Run, batch: Sequence[Resample]) -> Sequence[Fit]:
         """Off the record."""
         return run.at_threshold(self._engine.run(batch, [self.runs.index(run)])[0])

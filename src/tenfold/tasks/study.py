@@ -9,10 +9,9 @@ from tenfold.core.dataset import Dataset
 from tenfold.core.errands import Stopped
 from tenfold.core.errors import InputError, unknown
 from tenfold.core.stopping import watched
-from tenfold.core.summary import Note, Summary
+from tenfold.core.summary import Summary
 from tenfold.engines.site import holding
 from tenfold.resampling.rivals import TEN_FOLD, rival_schemes
-from tenfold.resampling.schemes import Scheme
 from tenfold.tasks.problem import Options, Problem
 from tenfold.tasks.study_outcome import FEWEST_SAMPLES, conclude_study
 from tenfold.tasks.study_results import Study
@@ -22,13 +21,8 @@ from tenfold.tasks.study_trials import Subject
 from tenfold.tasks.verbs import compare
 
 _MOST_ROUNDS = 10_000
-# By default a sample leaves three times its rows for the truth, which is then the less noisy.
-_SAMPLE_SHARE, _FEWEST_SAMPLED, _MOST_SAMPLED, _MOST_HELD_BACK = 0.25, 200, 1_000, 50_000
-_FEWEST_GROUPS_SAMPLED = 10
-_TOO_SMALL = (
-    "The table has too few rows or groups to hold some back as the truth, so the schemes are "
-    "judged by how well they agree with 10-fold."
-)
+# They are about the ordinary comparison that comes first.
+_NOTES_NOT_KEPT = {"not-corrected", "small-test-sets", "pooled-score"}
 # A study chooses the scheme itself, and the rest could not follow a sample's rows.
 _NOT_TAKEN = {"cv", "method", "time", "horizon", "gap", "threshold", "params"}
 
@@ -82,21 +76,21 @@ def study(
     given = Options(**{**defaults, **options})
     problem = Problem(models.values() if isinstance(models, Mapping) else models, X, y, given)
     names = _checked_names(schemes, problem.data)
-    sampler = _sampler(problem.data, n_samples, sample_size)
+    if sample_size is not None:
+        half = problem.data.n_rows // 2
+        _check_count("sample_size", sample_size, min(FEWEST_SAMPLES, half), half)
     with holding(given.client, problem.data.X) as client:
         # The limit is on the whole study, whose trials are timed and so must not take turns.
         problem.options = replace(given, client=client, time_limit=None)
         subject, heading = _prepare(models, problem)
-        notes = [note for note in heading.notes if note.code != "not-corrected"]
-        if n_samples and sampler is None:
-            notes.append(Note("no-truth", _TOO_SMALL))
+        notes = [note for note in heading.notes if note.code not in _NOTES_NOT_KEPT]
         rounds = Rounds(subject, names, given.progress, is_patient=schemes is not None)
         try:
             rounds.run_on_table(n_seeds)
-            if sampler is not None:
-                rounds.run_on_samples(sampler)
+            if n_samples:
+                rounds.run_on_samples(heading.ranked_by or "", n_samples, sample_size)
         except Stopped:
-            return conclude_part(heading, rounds, notes, n_seeds, n_samples if sampler else 0)
+            return conclude_part(heading, rounds, notes, n_seeds, n_samples)
     return conclude_study(heading, rounds, notes)
 
 
@@ -114,25 +108,6 @@ def _checked_names(schemes: Iterable[str] | None, data: Dataset) -> list[str]:
     return [name for name in known if name in (TEN_FOLD, *asked)]
 
 
-def _sampler(data: Dataset, n_samples: int, size: int | None) -> Scheme | None:
-    """Its training sets are the samples, and its test sets the rows held back."""
-    n_rows, is_asked = data.n_rows, size is not None
-    if size is None:
-        size = min(_MOST_SAMPLED, int(_SAMPLE_SHARE * n_rows))
-    else:
-        _check_count("sample_size", size, min(FEWEST_SAMPLES, n_rows // 2), n_rows // 2)
-    if not n_samples or not (is_asked or size >= _FEWEST_SAMPLED):
-        return None
-    n_units = n_rows if data.groups is None else int(data.groups.max()) + 1
-    n_drawn = round(size * n_units / n_rows)
-    if data.groups is not None:
-        n_drawn = max(n_drawn, _FEWEST_GROUPS_SAMPLED)
-        if n_drawn > n_units * (0.5 if is_asked else _SAMPLE_SHARE):
-            return None
-    n_held = min(n_units - n_drawn, max(n_drawn, _MOST_HELD_BACK * n_units // n_rows))
-    return Scheme("split", resamples=n_samples, train_size=n_drawn, test_size=n_held)
-
-
 def _prepare(models: Any, problem: Problem) -> tuple[Subject, Summary]:
     """An ordinary comparison names and seeds the models, picks the metric and screens the table.
 
@@ -140,9 +115,11 @@ def _prepare(models: Any, problem: Problem) -> tuple[Subject, Summary]:
     """
     options, data = replace(problem.options, random_state=problem.seed), problem.data
     scoring = options.scoring
-    if isinstance(scoring, Iterable) and not isinstance(scoring, str) and len([*scoring]) > 1:
-        raise InputError("A study judges the schemes by one metric; name only that in scoring.")
-    board = compare(models, data.X, data.y, **{**vars(options), "cv": "kfold"})
+    if isinstance(scoring, Iterable) and not isinstance(scoring, str):
+        scoring = scoring if isinstance(scoring, Mapping) else list(scoring)
+        if len(scoring) > 1:
+            raise InputError("A study judges the schemes by one metric; name only that in scoring.")
+    board = compare(models, data.X, data.y, **{**vars(options), "cv": "kfold", "scoring": scoring})
     if board.summary.is_partial:
         raise Stopped("any scheme had finished")
     if (metric := board.summary.ranked_by) is None:

@@ -56,6 +56,7 @@ def conclude_study(heading: Summary, rounds: Rounds, notes: Sequence[Note]) -> S
         scheme=chosen,
         verdict=study_wording.verdict(lines[chosen], lines[accurate[0]], lines[TEN_FOLD], sampling),
         method="",
+        seed=heading.seed,
         notes=[*notes, *_about_gaps(rounds, on_samples)],
     )
     return Study(replace(summary, method=study_wording.method(summary)), rounds.schemes[chosen])
@@ -126,6 +127,6 @@ def _about_gaps(rounds: Rounds, judged: Mapping[str, object]) -> Iterator[Note]:
         reason = rounds.why_no_truth or next(on_samples, "too few of them have a score")
         yield Note(
             "no-truth",
-            f"The samples could not be used, because {reason}. So the schemes are judged by how "
-            "well they agree with 10-fold.",
+            f"No rows could be held back as the truth, because {reason}. So the schemes are "
+            "judged by how well they agree with 10-fold.",
         )

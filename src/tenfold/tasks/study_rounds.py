@@ -8,8 +8,9 @@ from tenfold.core.arrays import Floats
 from tenfold.core.errors import FitError
 from tenfold.core.study import Sampling
 from tenfold.resampling.rivals import LEAVE_ONE_OUT, TEN_FOLD, rival_schemes
-from tenfold.resampling.schemes import Scheme, choose_splitter
+from tenfold.resampling.schemes import choose_splitter
 from tenfold.tasks.feeding import Progress
+from tenfold.tasks.study_samples import sampler
 from tenfold.tasks.study_trials import NoTrial, Subject, TooSlow, Trial
 
 _MINUTE = 60.0
@@ -52,12 +53,12 @@ class Rounds:
                 del trials[name]
         self._progress("whole table", len(turns), len(turns))
 
-    def run_on_samples(self, sampler: Scheme) -> None:
+    def run_on_samples(self, metric: str, n_samples: int, size: int | None) -> None:
         data = self.subject.data
-        splitter, _ = choose_splitter(sampler, data, self._seed)
-        pairs = list(splitter.split(data.X, data.y, data.groups))
-        self._progress("samples", 0, len(pairs))
         try:
+            splitter, _ = choose_splitter(sampler(data, metric, n_samples, size), data, self._seed)
+            pairs = list(splitter.split(data.X, data.y, data.groups))
+            self._progress("samples", 0, len(pairs))
             self.truths = self.subject.trial(pairs, self._seed).scores.T
         except NoTrial as reason:
             self.why_no_truth = str(reason)

@@ -1,10 +1,11 @@
 """A trial: some models under one scheme and seed, on a table or a sample of it."""
 
-from collections.abc import Mapping
+from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
+from sklearn.utils import get_tags
 
 from tenfold.core.arrays import Floats, Ints, take_rows
 from tenfold.core.compiling import working_time
@@ -13,8 +14,9 @@ from tenfold.core.errands import Stopped
 from tenfold.core.errors import InputError
 from tenfold.core.summary import Estimate
 from tenfold.tasks import candidates
-from tenfold.tasks.feeding import Progress
+from tenfold.tasks.feeding import Progress, Setup
 from tenfold.tasks.problem import Options, Problem
+from tenfold.tasks.run import Run, Team
 
 # A pace is judged once it has been seen for this share of the time allowed.
 _SHARE_WATCHED = 0.05
@@ -40,26 +42,39 @@ class TooSlow(NoTrial):
 
 @dataclass(frozen=True)
 class Subject:
-    """Models that are ready to fit, a table, and the options that name their one metric."""
+    """Models that are ready to fit, a table, and the options that name their one metric.
+
+    A sample's trials are not timed, so they share the engines in `teams`.
+    """
 
     models: Mapping[str, Any]
     data: Dataset
     options: Options
+    teams: dict[Hashable, Team] | None = None
 
     def sample(self, rows: Ints) -> "Subject":
         data = self.data
-        X, y, weights, groups = (
+        X = take_rows(data.X, rows)
+        y, weights, groups = (
             None if values is None else take_rows(values, rows)
-            for values in (data.X, data.y, data.weights, data.groups)
+            for values in (data.y, data.weights, data.groups)
         )
         if groups is not None:
             groups = np.unique(groups, return_inverse=True)[1]
-        return replace(self, data=Dataset(X, y, None, None, weights, groups))
+        if any(get_tags(model).input_tags.pairwise for model in self.models.values()):
+            X = X[:, rows]
+        # A cluster forgets an engine when its run ends.
+        teams: dict[Hashable, Team] | None = None if self.options.client else {}
+        return replace(self, data=Dataset(X, y, None, None, weights, groups), teams=teams)
 
     def trial(self, cv: Any, seed: int, most_seconds: float | None = None) -> Trial:
         """Raises `NoTrial` if a model gets no score, or the fits would take too long."""
         try:
             return self._trial(cv, seed, None if most_seconds is None else _watch(most_seconds))
+        except TooSlow:
+            # Their engines were stopped in the middle of a batch.
+            (self.teams or {}).clear()
+            raise
         except InputError as error:
             raise NoTrial(f"{str(error)[:1].lower()}{str(error)[1:]}".removesuffix(".")) from error
 
@@ -80,7 +95,7 @@ class Subject:
             setup.run(name, candidates.as_model(model, problem.data, None))
             for name, model in self.models.items()
         ]
-        teams = [setup.team(run.name, [run]) for run in runs]
+        teams = [self._team(setup, run) for run in runs]
         with problem.running(teams, setup) as (heading, reader):
             if heading.is_partial:
                 raise Stopped
@@ -99,6 +114,14 @@ class Subject:
             np.array([run.ledger.held_out.scores(metric) for run in runs]),
             float(np.mean(setup.method.plan.n_distinct)),
         )
+
+    def _team(self, setup: Setup, run: Run) -> Team:
+        team = setup.team(run.name, [run])
+        if self.teams is not None and run.job is not None:
+            request = run.job.request
+            key = run.name, request.responses, frozenset(request.scorers)
+            team.use_engine_of(self.teams.setdefault(key, team))
+        return team
 
 
 def _watch(most_seconds: float) -> Progress:
