@@ -1,5 +1,6 @@
 """The winner as a file that scikit-learn alone can load."""
 
+import sys
 from typing import IO
 
 import joblib
@@ -8,23 +9,28 @@ from sklearn.pipeline import Pipeline
 from tenfold.cli.problem import problem_of
 from tenfold.core.errors import FitError, one_line, recorded_warnings
 from tenfold.core.predictions import Request
+from tenfold.core.text import printable
 from tenfold.engines.refit import Job
-from tenfold.models.as_read import as_read
-from tenfold.tables.cells import MISSING
-from tenfold.tables.load import LoadedTable
+from tenfold.models.as_read import Spelling, as_read
+from tenfold.tables.cells import _NO_VALUE, MISSING
+from tenfold.tables.load import LoadedTable, Reading
 from tenfold.tasks.candidates import as_model
 from tenfold.tasks.final_fit import fit_on_all_rows
 from tenfold.tasks.results import Comparison
 from tenfold.tasks.search_results import Tuning
 
 
-def write_model(result: Comparison | Tuning, table: LoadedTable, file: IO[bytes]) -> None:
+def write_model(
+    result: Comparison | Tuning, table: LoadedTable, file: IO[bytes], reading: Reading | None = None
+) -> None:
     """Fit the winner on all rows, behind steps that take its columns from a frame of the file."""
     winner = result[result.winner] if isinstance(result, Comparison) else result
     scored = winner.model
     estimator = scored if result.summary.threshold is None else scored.estimator
     data = problem_of(table, result.summary.task).data
     job = Job(as_model(estimator, data, None), data, Request(frozenset()), guards_inner_splits=True)
+    # This fit is scikit-learn's own, and can take longer than all of the resamples did.
+    print(printable(f"Fitting {winner.name} on all rows."), file=sys.stderr)
     try:
         # The report has told of the warnings that this model's fits give.
         with recorded_warnings():
@@ -33,4 +39,10 @@ def write_model(result: Comparison | Tuning, table: LoadedTable, file: IO[bytes]
         cause = one_line(error)
         raise FitError(f"{winner.name} could not be fitted on all rows: {cause}") from error
     steps = getattr(fitted, "steps", [("model", fitted)])
-    joblib.dump(Pipeline([("read", as_read(table.X, MISSING)), *steps]), file)
+    spelling = _spelling(table, reading or Reading())
+    joblib.dump(Pipeline([("read", as_read(table.X, spelling)), *steps]), file)
+
+
+def _spelling(table: LoadedTable, reading: Reading) -> Spelling:
+    decimal = reading.decimal or ("," if "decimal commas" in table.origin else ".")
+    return Spelling([*MISSING, *reading.missing], _NO_VALUE, decimal)

@@ -3,57 +3,97 @@
 It must load without Tenfold, so its functions are all those of pandas or of Python itself.
 """
 
+import re
 from collections import defaultdict
 from collections.abc import Callable, Collection
 from contextlib import suppress
-from typing import Any
+from functools import partial, reduce
+from typing import Any, NamedTuple
+from unicodedata import normalize
 
 import numpy as np
 import pandas as pd
-from pandas.api import types
 from sklearn.compose import ColumnTransformer
-from sklearn.pipeline import make_pipeline
+from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import FunctionTransformer
 
 # What `str` makes of a gap.
 _GAPS = ("nan", "<NA>")
+_TRIM: tuple[Callable[[str], str], ...] = (str, partial(re.compile(r"\s+").sub, " "), str.strip)
 
 
-def as_read(X: pd.DataFrame, missing: Collection[str]) -> Any:
-    """Fitted. It takes the columns of `X` by name, and `missing` are the marks for a gap."""
-    numbers = [name for name, dtype in X.dtypes.items() if types.is_numeric_dtype(dtype)]
-    marks = [*missing, *(number for mark in missing for number in _as_numbers(mark))]
-    to_numbers = make_pipeline(
-        _step(pd.DataFrame.replace, to_replace=marks, value=np.nan),
-        _step(pd.DataFrame.astype, dtype=float),
+class Spelling(NamedTuple):
+    """`missing` marks a gap in any column, and `no_value` only among numbers or dates."""
+
+    missing: Collection[str]
+    no_value: Collection[str]
+    decimal: str
+
+
+def as_read(X: pd.DataFrame, spelling: Spelling) -> Pipeline:
+    """Fitted. It takes the columns of `X` by name, and passes over any others."""
+    numbers, dates = (
+        [name for name, dtype in X.dtypes.items() if dtype.kind in kinds] for kinds in ("biuf", "M")
     )
-    branches = [("numbers", to_numbers, numbers)]
-    for place, name in enumerate(X.columns.difference(numbers, sort=False)):
-        branches.append((f"text_{place}", _to_levels(X[name], missing), [name]))
-    reader = ColumnTransformer(branches, verbose_feature_names_out=False)
-    return reader.set_output(transform="pandas").fit(X.head())
+    branches = [
+        ("numbers", make_pipeline(*_to_gaps(spelling), *_to_numbers(spelling.decimal)), numbers),
+        ("dates", make_pipeline(*_to_gaps(spelling)), dates),
+    ]
+    for place, name in enumerate(X.columns.difference([*numbers, *dates], sort=False)):
+        branches.append((f"text_{place}", _to_levels(X[name], spelling.missing), [name]))
+    cells = ColumnTransformer(branches, verbose_feature_names_out=False)
+    headings = (FunctionTransformer(pd.DataFrame.rename, kw_args={"columns": f}) for f in _TRIM)
+    return make_pipeline(*headings, cells.set_output(transform="pandas")).fit(X.head())
 
 
-def _to_levels(column: pd.Series, missing: Collection[str]) -> Any:
+def _to_gaps(spelling: Spelling) -> list[FunctionTransformer]:
+    marks = "|".join(map(re.escape, sorted({*spelling.missing, *spelling.no_value})))
+    codes = [number for mark in spelling.missing for number in _as_numbers(mark)]
+    return [
+        _replace(rf"(?i)^\s*(?:{marks})\s*$", np.nan),
+        _step(pd.DataFrame.replace, to_replace=codes, value=np.nan),
+    ]
+
+
+def _to_numbers(decimal: str) -> list[FunctionTransformer]:
+    """For cells that pandas left as text. One that is still no number is an error."""
+    thousands = re.escape(".,".replace(decimal, ""))
+    rewritings = {
+        rf"[\s$€£¥₹'\u2019)]|{thousands}(?=(?:\d\d,)*\d{{3}}(?!\d))": "",
+        re.escape(decimal): ".",
+        "[−(]": "-",
+        "%": "e-2",
+        "(?i)^true$": "1",
+        "(?i)^false$": "0",
+    }
+    steps = [_replace(*rewriting) for rewriting in rewritings.items()]
+    return [*steps, _step(pd.DataFrame.astype, dtype=float)]
+
+
+def _to_levels(column: pd.Series, missing: Collection[str]) -> Pipeline:
     """Each cell becomes the level that it spells, a gap, or "", which is no level."""
     levels = list(column.dropna().unique())
-    ignores_case = len({level.casefold() for level in levels}) == len(levels)
-    tidy: list[Callable[[str], str]] = [str, str.strip, *([str.casefold] if ignores_case else [])]
+    # Codes that were kept apart, such as Aa and AA, stay apart.
+    tidy: list[Callable[[str], str]] = [*_TRIM, partial(normalize, "NFC"), str.casefold]
+    while len({_through(tidy, level) for level in levels}) < len(levels):
+        tidy.pop()
     # pandas reads the category "None" as a gap, so a gap is the commoner of the two.
     gap = "None" if (column == "None").sum() > column.isna().sum() else np.nan
     spellings: list[tuple[Any, Any]] = [
-        *((mark, np.nan) for mark in missing),
+        *((form, np.nan) for mark in missing for form in (mark, *_as_numbers(mark))),
         *((mark, gap) for mark in _GAPS),
         *((number, level) for level in levels for number in _as_numbers(level)),
         *((level, level) for level in levels),
     ]
-    lookup = defaultdict[str, Any](str)
-    for spelling, level in spellings:
-        lookup[str(spelling).casefold() if ignores_case else str(spelling)] = level
+    lookup = defaultdict[str, Any](str, {_through(tidy, cell): to for cell, to in spellings})
     return make_pipeline(
         *(_step(pd.DataFrame.map, func=func) for func in (*tidy, lookup.__getitem__)),
         _step(pd.DataFrame.astype, dtype=object),
     )
+
+
+def _through(functions: Collection[Callable[[str], str]], cell: Any) -> str:
+    return reduce(lambda text, function: function(text), functions, cell)
 
 
 def _as_numbers(text: str) -> list[float]:
@@ -63,6 +103,10 @@ def _as_numbers(text: str) -> list[float]:
         found += [float(text)] if np.isfinite(float(text)) else []
         found.append(int(text))
     return found
+
+
+def _replace(pattern: str, value: Any) -> FunctionTransformer:
+    return _step(pd.DataFrame.replace, regex=re.compile(pattern), value=value)
 
 
 def _step(method: Callable[..., Any], **arguments: Any) -> FunctionTransformer:
