@@ -1,18 +1,23 @@
 """Work in threads that can be left behind, since nothing interrupts a compiled call."""
 
+import atexit
 import ctypes
 import sys
 import traceback
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from contextvars import ContextVar, copy_context
 from functools import partial
 from threading import Lock, Thread, get_ident
-from time import sleep
+from threading import enumerate as living_threads
+from time import monotonic, sleep
 
 from tenfold.core.compiling import loading
 
+_NAME = "tenfold"
 _SECONDS_BETWEEN_LOOKS = 0.01
+# For an errand to put back what it changed; and to end its processes.
+_SECONDS_TO_UNWIND, _SECONDS_AWAITED = 0.1, 1.5
 # At Python's own 5 ms, a thread that is still compiling would slow the report a hundredfold.
 _SWITCH_SECONDS = 1e-4
 
@@ -25,7 +30,7 @@ class Errand:
     """A thread, and those that it starts with `spawn`. None of them delays the process's exit."""
 
     def __init__(self, function: Callable[[], None]) -> None:
-        self.is_abandoned = False
+        self.is_abandoned, self.n_awaited = False, 0
         # The threads that are at work, and have not been told to stop.
         self._untold = set[int]()
         self._lock = Lock()
@@ -52,6 +57,12 @@ class Errand:
         """Each thread gets `Stopped` when it next runs Python, as the main one gets Ctrl-C."""
         self.is_abandoned = True
         _start(self._tell)
+        atexit.unregister(_outrun_destructors)
+        atexit.register(_outrun_destructors)
+        latest = monotonic() + _SECONDS_AWAITED
+        self.thread.join(_SECONDS_TO_UNWIND)
+        while self.n_awaited and monotonic() < latest:
+            sleep(_SECONDS_BETWEEN_LOOKS)
 
     def _tell(self) -> None:
         usual = sys.getswitchinterval()
@@ -83,8 +94,29 @@ def stop_if_abandoned() -> None:
         raise Stopped
 
 
+@contextmanager
+def awaited() -> Iterator[None]:
+    """For a block that is sure to notice a stop, and must then be given time to clean up."""
+    if (errand := _errand.get()) is None:
+        yield
+        return
+    errand.n_awaited += 1
+    try:
+        yield
+    finally:
+        errand.n_awaited -= 1
+
+
+def _outrun_destructors() -> None:
+    """At exit, BLAS would free its buffers under a fit that was left behind, which then crashes."""
+    if sys.platform == "linux" and any(thread.name == _NAME for thread in living_threads()):
+        # Once Python has finished, this leaves with the status that it chose.
+        with suppress(AttributeError):
+            (libc := ctypes.CDLL(None)).on_exit(libc._exit, None)
+
+
 def _start(function: Callable[[], None]) -> Thread:
-    thread = Thread(target=function, name="tenfold", daemon=True)
+    thread = Thread(target=function, name=_NAME, daemon=True)
     thread.start()
     return thread
 

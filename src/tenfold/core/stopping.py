@@ -28,8 +28,6 @@ Arguments = ParamSpec("Arguments")
 
 _SECONDS_IN = {"": 1, "s": 1, "m": 60, "min": 60, "h": 3600}
 _SECONDS_BETWEEN_LOOKS, _SECONDS_OF_GRACE = 0.05, 0.25
-# For work that was left behind to end its worker processes and put back what it changed.
-_SECONDS_TO_UNWIND = 0.3
 
 
 def as_seconds(limit: Any) -> float:
@@ -54,7 +52,7 @@ class Watch:
     def __init__(self, time_limit: Any = None) -> None:
         self._seconds = as_seconds(time_limit)
         self._deadline = monotonic() + self._seconds
-        self._is_interrupted = False
+        self._is_interrupted = bool(held_interrupts.get())
         self._undo = ExitStack()
 
     def __enter__(self) -> Self:
@@ -115,7 +113,6 @@ class Watch:
             finally:
                 if not (is_done := outcome.done()):
                     errand.abandon()
-                    errand.thread.join(_SECONDS_TO_UNWIND)
         if is_done and not isinstance(outcome.exception(), KeyboardInterrupt):
             return outcome.result()
         self._is_interrupted |= is_done

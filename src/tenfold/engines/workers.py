@@ -5,18 +5,20 @@ from concurrent.futures.process import BrokenProcessPool
 from contextlib import closing, suppress
 from dataclasses import replace
 from multiprocessing import active_children
+from pickle import PicklingError
 from typing import Any, NamedTuple
 
 import numpy as np
 from joblib import cpu_count, effective_n_jobs
+from joblib.externals.loky.process_executor import TerminatedWorkerError
 from sklearn.base import clone
-from sklearn.utils.parallel import Parallel, delayed
+from sklearn.utils.parallel import delayed
 
 from tenfold.core.compiling import working_time
-from tenfold.core.errands import Stopped
 from tenfold.core.errors import one_line, recorded_warnings
 from tenfold.core.predictions import Fit
 from tenfold.core.resample import Resample
+from tenfold.engines.processes import in_processes
 from tenfold.engines.refit import Job
 
 # Worker processes take about this long to start, so a shorter job is quicker without them.
@@ -26,6 +28,7 @@ _MOST_CELLS_TRIED = 200_000
 # Of both limits, when an earlier call has left the workers running.
 _SHARE_IF_RUNNING = 0.2
 
+_BREAKDOWNS = BrokenProcessPool, PicklingError
 WORKER_DIED = "its worker process died, by a crash or for lack of memory"
 
 # It gives a fit for each job.
@@ -56,7 +59,7 @@ class Workers:
             done += 1
             yield fits
         while done < len(tasks):
-            with suppress(BrokenProcessPool), closing(self._in_workers(tasks[done:])) as results:
+            with suppress(*_BREAKDOWNS), closing(self._in_workers(tasks[done:])) as results:
                 for fits in results:
                     done += 1
                     yield fits
@@ -66,11 +69,16 @@ class Workers:
                 yield [self._alone(Task(fit_all, [job], resample)) for job in jobs]
 
     def _alone(self, task: Task) -> Fit:
-        with suppress(BrokenProcessPool):
+        try:
             ((fit,),) = self._in_workers([task])
-            return fit
-        self._deadly.add(id(task.jobs[0]))
-        return died()
+        except TerminatedWorkerError:
+            self._deadly.add(id(task.jobs[0]))
+            return died()
+        except _BREAKDOWNS:
+            # It cannot be sent to another process, so all the rest run in this one.
+            self._n_jobs = 1
+            (fit,) = _guarded(*task)
+        return fit
 
     def _in_workers(self, tasks: Sequence[Task]) -> Generator[list[Fit], None, None]:
         # joblib caps BLAS and OpenMP threads in its workers, but not an estimator's own.
@@ -82,17 +90,11 @@ class Workers:
         if not capped:
             yield from ([died() for _ in task.jobs] for task in tasks)
             return
-        results = Parallel(self._n_jobs, return_as="generator")(
+        calls = (
             delayed(_in_worker)(fit_all, [capped.get(id(job)) for job in jobs], resample)
             for fit_all, jobs, resample in tasks
         )
-        try:
-            for fits in results:  # noqa: UP028
-                yield fits
-        except GeneratorExit:
-            # This ends the workers as closing would, but with no warning of unused results.
-            with suppress(Stopped):
-                results.throw(Stopped)
+        yield from in_processes(calls, self._n_jobs)
 
     def _belongs_here(self, task: Task, remaining: int) -> bool:
         if effective_n_jobs(self._n_jobs) == 1:
