@@ -11,13 +11,16 @@ from functools import partial
 from threading import Lock, Thread, get_ident
 from threading import enumerate as living_threads
 from time import monotonic, sleep
+from typing import Any, TypeVar
 
 from tenfold.core.compiling import loading
+
+Function = TypeVar("Function", bound=Callable[..., Any])
 
 _NAME = "tenfold"
 _SECONDS_BETWEEN_LOOKS = 0.01
 # For an errand to put back what it changed; and to end its processes.
-_SECONDS_TO_UNWIND, _SECONDS_AWAITED = 0.1, 1.5
+_SECONDS_TO_UNWIND, _SECONDS_AWAITED = 0.15, 1.5
 # At Python's own 5 ms, a thread that is still compiling would slow the report a hundredfold.
 _SWITCH_SECONDS = 1e-4
 
@@ -46,7 +49,8 @@ class Errand:
                 finally:
                     self.excuse()
 
-        return _start(partial(copy_context().run, run))
+        with self._lock:
+            return _start(partial(copy_context().run, run))
 
     def excuse(self) -> None:
         """The calling thread is on its way out, which a `Stopped` from outside would cut short."""
@@ -67,10 +71,11 @@ class Errand:
     def _tell(self) -> None:
         usual = sys.getswitchinterval()
         sys.setswitchinterval(_SWITCH_SECONDS)
+        # Between short fits, threads come to `stop_if_abandoned` by themselves.
+        self.thread.join(_SECONDS_TO_UNWIND / 2)
         while self._untold:
             with self._lock:
-                # A compilation or an import that is cut short would break later ones.
-                for ident in [i for i in [*self._untold] if not (loading.running or _imports(i))]:
+                for ident in filter(_may_be_told, [*self._untold]):
                     self._untold.discard(ident)
                     ctypes.pythonapi.PyThreadState_SetAsyncExc(
                         ctypes.c_ulong(ident), ctypes.py_object(Stopped)
@@ -81,6 +86,14 @@ class Errand:
 
 
 _errand = ContextVar[Errand | None]("errand", default=None)
+# While a thread starts another, Python would hand its `Stopped` to the new one.
+_unbroken = {Thread.start.__code__}
+
+
+def unbroken(function: Function) -> Function:
+    """No `Stopped` comes in the middle of it. A generator is open to one while it is paused."""
+    _unbroken.add(function.__code__)
+    return function
 
 
 def spawn(function: Callable[[], None]) -> Thread:
@@ -121,7 +134,9 @@ def _start(function: Callable[[], None]) -> Thread:
     return thread
 
 
-def _imports(ident: int) -> bool:
+def _may_be_told(ident: int) -> bool:
+    """A compilation or an import that is cut short would break later ones."""
     frame = sys._current_frames().get(ident)
-    stack = traceback.walk_stack(frame) if frame else ()
-    return any(one.f_code.co_filename.startswith("<frozen importlib") for one, _ in stack)
+    stack = [one.f_code for one, _ in traceback.walk_stack(frame)] if frame else []
+    is_importing = any(code.co_filename.startswith("<frozen importlib") for code in stack)
+    return not (loading.running or is_importing) and _unbroken.isdisjoint(stack)

@@ -4,7 +4,7 @@ import os
 from collections import deque
 from collections.abc import Callable, Generator, Iterator, Sequence
 from concurrent.futures import Executor, Future, wait
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from functools import cache, partial
 from queue import SimpleQueue
 from threading import Lock, Thread
@@ -14,7 +14,7 @@ from typing import Any, TypeVar
 from joblib import cpu_count, effective_n_jobs
 from threadpoolctl import ThreadpoolController
 
-from tenfold.core.errands import spawn, stop_if_abandoned
+from tenfold.core.errands import spawn, stop_if_abandoned, unbroken
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -23,6 +23,7 @@ Result = TypeVar("Result")
 _BRIEF_SECONDS = 2.5e-4
 # A first call meets cold caches.
 _BRIEF_FIRST_SECONDS = 4 * _BRIEF_SECONDS
+_SECONDS_BETWEEN_LOOKS = 0.05
 
 
 def count_threads(n_jobs: int | None) -> int:
@@ -45,7 +46,7 @@ def map_threads(
         with _blas.in_one_thread():
             futures, done = [pool.submit(function, items[0])], 0
             if wait(futures, _BRIEF_FIRST_SECONDS).done:
-                yield futures.pop().result()
+                yield _result(futures.pop())
                 done, spare = 1, _BRIEF_SECONDS
                 while done < len(items) and spare > 0:
                     started = perf_counter()
@@ -56,7 +57,7 @@ def map_threads(
             futures += [pool.submit(function, item) for item in items[done + len(futures) :]]
             futures.reverse()
             while futures:
-                yield futures.pop().result()
+                yield _result(futures.pop())
     finally:
         pool.shutdown(wait=False, cancel_futures=True)
 
@@ -84,7 +85,7 @@ def map_at_once(
         others = [pool.submit(work) for _ in range(n_others)]
         work()
     for other in others:
-        other.result()
+        _result(other)
     return [results[place] for place in range(len(items))]
 
 
@@ -100,9 +101,18 @@ def map_ahead(
         for item in items:
             waiting.append(pool.submit(function, item))
             if len(waiting) > n_threads:
-                yield waiting.popleft().result()
+                yield _result(waiting.popleft())
         while waiting:
-            yield waiting.popleft().result()
+            yield _result(waiting.popleft())
+
+
+def _result(future: Future[Result]) -> Result:
+    """It wakes now and then, as the thread that was to give the result may have been stopped."""
+    while not future.done():
+        stop_if_abandoned()
+        with suppress(TimeoutError):
+            future.exception(_SECONDS_BETWEEN_LOOKS)
+    return future.result()
 
 
 @cache
@@ -126,6 +136,7 @@ class _Pool(Executor):
             self._threads.append(spawn(self._work))
         return future
 
+    @unbroken
     def shutdown(self, wait: bool = True, *, cancel_futures: bool = False) -> None:
         self._is_cancelled = cancel_futures
         for _ in range(self._n_threads):
@@ -153,6 +164,7 @@ class _Blas:
         self._lock, self._n_users, self._limit = Lock(), 0, ExitStack()
 
     @contextmanager
+    @unbroken
     def in_one_thread(self) -> Iterator[None]:
         with self._lock:
             if not self._n_users:

@@ -11,7 +11,7 @@ from sklearn.utils.parallel import Parallel
 from tenfold.core.errands import Stopped, awaited
 
 
-def in_processes(calls: Iterable[Any], n_jobs: int | None) -> Generator[Any, None, None]:
+def in_processes(calls: Iterable[Any], n_jobs: int) -> Generator[Any, None, None]:
     """The results of `delayed` calls, in order. Closing it early ends the workers."""
     with awaited():
         with _deaf_to_interrupts():

@@ -4,6 +4,7 @@ from collections.abc import Callable, Generator, Sequence
 from concurrent.futures.process import BrokenProcessPool
 from contextlib import closing, suppress
 from dataclasses import replace
+from functools import cached_property
 from multiprocessing import active_children
 from pickle import PicklingError
 from typing import Any, NamedTuple
@@ -64,9 +65,13 @@ class Workers:
                     done += 1
                     yield fits
             # Any fit that was under way may have killed the worker, or all together for memory.
-            for fit_all, jobs, resample in tasks[done : done + effective_n_jobs(self._n_jobs)]:
+            for fit_all, jobs, resample in tasks[done : done + self._n_processes]:
                 done += 1
                 yield [self._alone(Task(fit_all, [job], resample)) for job in jobs]
+
+    @cached_property
+    def _n_processes(self) -> int:
+        return int(effective_n_jobs(self._n_jobs))
 
     def _alone(self, task: Task) -> Fit:
         try:
@@ -76,13 +81,13 @@ class Workers:
             return died()
         except _BREAKDOWNS:
             # It cannot be sent to another process, so all the rest run in this one.
-            self._n_jobs = 1
+            self._n_processes = 1
             (fit,) = _guarded(*task)
         return fit
 
     def _in_workers(self, tasks: Sequence[Task]) -> Generator[list[Fit], None, None]:
         # joblib caps BLAS and OpenMP threads in its workers, but not an estimator's own.
-        n_threads = cpu_count() // effective_n_jobs(self._n_jobs)
+        n_threads = cpu_count() // self._n_processes
         distinct = {id(job): job for task in tasks for job in task.jobs}
         capped = {
             k: _with_threads(j, n_threads) for k, j in distinct.items() if k not in self._deadly
@@ -94,10 +99,10 @@ class Workers:
             delayed(_in_worker)(fit_all, [capped.get(id(job)) for job in jobs], resample)
             for fit_all, jobs, resample in tasks
         )
-        yield from in_processes(calls, self._n_jobs)
+        yield from in_processes(calls, self._n_processes)
 
     def _belongs_here(self, task: Task, remaining: int) -> bool:
-        if effective_n_jobs(self._n_jobs) == 1:
+        if self._n_processes == 1:
             return True
         for job in task.jobs:
             if id(job) not in self._is_foreign:

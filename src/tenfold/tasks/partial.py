@@ -23,7 +23,7 @@ def cut_short(heading: Summary, method: Method, teams: Sequence[Team]) -> tuple[
     plan, ledger, count = method.plan, teams[0].runs[0].ledger, heading.n_resamples
     of_all = f" of {plan.expected_count:,} resamples" if plan.expected_count else ""
     done = f"{count:,}{of_all}" if of_all else counted(count, "resample")
-    words = [f"it rests on {done}."]
+    words = [f"it rests on {f'all {count:,} resamples' if count == plan.expected_count else done}."]
     if count != plan.expected_count:
         heading = replace(heading, scheme=f"part of {heading.scheme} ({done})")
         n_tested = np.count_nonzero(plan.times_tested)
