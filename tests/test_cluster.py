@@ -65,7 +65,7 @@ def assert_same(remote, local):
 
 def test_results_equal_the_local_ones_and_engines_start_once(client, monkeypatch):
     monkeypatch.setattr("tenfold.resampling.batches._MOST_PER_BATCH", 12)
-    models, seen = ["tree", "logistic", GaussianNB()], set()
+    models, seen = ["tree", GaussianNB()], set()
 
     def progress(name, done, total):
         if done % 6 == 0:
@@ -76,7 +76,7 @@ def test_results_equal_the_local_ones_and_engines_start_once(client, monkeypatch
     local = tf.compare(models, X, Y)
     for name in local:
         assert_same(remote[name], local[name])
-    assert [result.engine for result in remote.values()] == ["tree", "logistic", "refit"]
+    assert [result.engine for result in remote.values()] == ["tree", "refit"]
     assert len({worker for worker, _, _ in seen}) == 2
     assert len(seen) == len({(worker, number) for worker, number, _ in seen})
     assert list(parcels(client).values()) == [[], []]

@@ -237,15 +237,6 @@ def test_a_dead_worker_fails_its_model_only():
     assert board["sound"].estimate() == tf.evaluate(GaussianNB(), X, Y, cv=FOLDS).estimate()
 
 
-def test_a_model_that_cannot_be_sent_to_a_worker_runs_here():
-    class Rooted(GaussianNB):
-        def __reduce__(self):
-            raise TypeError("it cannot be pickled")
-
-    found = tf.evaluate(Rooted(), X, Y, cv=FOLDS, n_jobs=2)
-    assert found.estimate() == tf.evaluate(GaussianNB(), X, Y, cv=FOLDS).estimate()
-
-
 def test_a_stop_ends_the_worker_processes(tmp_path):
     marker = tmp_path / "marker"
 
@@ -261,6 +252,15 @@ def test_a_stop_ends_the_worker_processes(tmp_path):
         [one for one in psutil.Process().children() if str(one.pid) == marker.read_text()], 2
     )
     assert not alive
+
+
+def test_a_model_that_cannot_be_sent_to_a_worker_runs_here():
+    class Rooted(GaussianNB):
+        def __reduce__(self):
+            raise TypeError("it cannot be pickled")
+
+    found = tf.evaluate(Rooted(), X, Y, cv=FOLDS, n_jobs=2)
+    assert found.estimate() == tf.evaluate(GaussianNB(), X, Y, cv=FOLDS).estimate()
 
 
 @pytest.mark.parametrize(

@@ -101,15 +101,17 @@ def main() -> None:
     # After Ctrl-C a verb is to return what had finished, so that the command reports it.
     interrupts: list[str] = []
     holding = held_interrupts.set(interrupts)
+    interrupted = 128 + signal.SIGINT
     status: object = 0
     try:
         app(prog_name="tenfold")
     except SystemExit as end:
-        status = end.code
+        if (status := end.code) == interrupted:
+            print("Error: The run was interrupted before it had finished.", file=sys.stderr)
     except (InputError, FitError, MemoryError) as error:
         cause = f"There is not enough memory. {error}" if isinstance(error, MemoryError) else error
         print(f"Error: {printable(str(cause))}", file=sys.stderr)
         status = 2 if isinstance(error, InputError) else 1
     finally:
         held_interrupts.reset(holding)
-    raise SystemExit(128 + signal.SIGINT if interrupts else status)
+    raise SystemExit(interrupted if interrupts else status)
