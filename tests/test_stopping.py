@@ -32,6 +32,14 @@ X = np.random.default_rng(0).normal(size=(120, 3)) + Y[:, None]
 FOLDS = ms.StratifiedKFold(10, shuffle=True, random_state=0)
 
 
+@pytest.fixture(autouse=True)
+def _usual_ctrl_c():
+    """A shell starts a background job with it ignored."""
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield
+    signal.signal(signal.SIGINT, before)
+
+
 def stopped(verb, *arguments, after, of=None, **options):
     """The result that Ctrl-C leaves, when the model `of` has done so many fits."""
     calls = []

@@ -21,7 +21,7 @@ _NAME = "tenfold"
 _SECONDS_BETWEEN_LOOKS = 0.01
 # For an errand to put back what it changed; and to end its processes.
 _SECONDS_TO_UNWIND, _SECONDS_AWAITED = 0.15, 1.5
-# At Python's own 5 ms, a thread that is still compiling would slow the report a hundredfold.
+# By Python's own 5 ms, a thread that still compiles would delay each NumPy call of the report.
 _SWITCH_SECONDS = 1e-4
 
 
