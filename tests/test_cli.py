@@ -3,6 +3,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import joblib
 import numpy as np
 import pandas as pd
 import pytest
@@ -324,3 +325,19 @@ def test_bootstrap_of_a_header_alone_says_so(tenfold, tmp_path):
     (path := tmp_path / "bare.csv").write_text("a,b\n")
     code, _, error = tenfold("bootstrap", path, "--column", "a")
     assert (code, "no rows under its header" in error) == (2, True)
+
+
+def test_a_saved_model_knows_the_marks_of_the_command(tenfold, table, tmp_path):
+    frame = pd.read_csv(table).assign(age=lambda rows: rows["age"].where(rows.index > 9, -999))
+    frame.to_csv(table, index=False)
+    options = ["--target", "pay", "--features", "age", "--na", "-999", "--cv", "3", "--save-model"]
+    assert tenfold("evaluate", table, *options, tmp_path / "model")[0] == 0
+    marked, empty = joblib.load(tmp_path / "model").predict(pd.DataFrame({"age": [-999, np.nan]}))
+    assert marked == empty
+
+
+def test_what_a_model_prints_stays_out_of_the_json(tenfold):
+    model = "sklearn.neural_network:MLPClassifier(verbose=true, max_iter=1)"
+    _, output, error = tenfold("evaluate", "iris", "--model", model, "--cv", 2, "--json")
+    assert json.loads(output)["n_rows"] == 150
+    assert "Iteration 1" in error

@@ -53,8 +53,8 @@ def path(tmp_path):
     return tmp_path / "table.csv"
 
 
-def saved(result, table, reading):
-    write_model(result, table, file := io.BytesIO(), reading)
+def saved(result, table):
+    write_model(result, table, file := io.BytesIO())
     return joblib.load(io.BytesIO(file.getvalue()))
 
 
@@ -65,19 +65,19 @@ def results_to_save(path):
     for task, target, more in (("classification", "sold", boosters), ("regression", "price", [])):
         table = load_table(str(path), replace(reading, target=target, drop=["day"]))
         for name in [*sorted(NAMED[task].keys() - {"adaptive-lasso"}), *more]:
-            yield tenfold.evaluate(SMALL.get(name, name), table.X, table.y, **QUICK), table, reading
+            yield tenfold.evaluate(SMALL.get(name, name), table.X, table.y, **QUICK), table
     table = load_table(str(path), reading)
     assert "id" not in table.X
     assert table.X["day"].dtype.kind == "M"
     options = {**QUICK, "threshold": 0.2, "refit": False, "anova": [9, 12]}
-    yield tenfold.tune("logistic", None, table.X, table.y, **options), table, reading
+    yield tenfold.tune("logistic", None, table.X, table.y, **options), table
 
 
 def test_every_saved_model_predicts_the_file_without_tenfold(path):
     expected = {}
-    for at, (result, table, reading) in enumerate(results_to_save(path)):
+    for at, (result, table) in enumerate(results_to_save(path)):
         with (path.parent / f"{at}.joblib").open("wb") as file:
-            write_model(result, table, file, reading)
+            write_model(result, table, file)
         is_coded = result.name.startswith("xgboost")
         fitted = clone(result.model).fit(table.X, table.y == "yes" if is_coded else table.y)
         predicted = fitted.predict(table.X)
@@ -103,8 +103,8 @@ def test_numbers_as_a_spreadsheet_writes_them_reach_the_model_as_read(tmp_path, 
     ]
     text = "\n".join(map(separator.join, [["cost", "share", "paid", "y"], *rows]))
     (path := tmp_path / "table.csv").write_text(text, encoding="utf-8")
-    table = load_table(str(path), reading := Reading("y"))
-    model = saved(tenfold.compare(["tree"], table.X, table.y, **QUICK), table, reading)
+    table = load_table(str(path), Reading("y"))
+    model = saved(tenfold.compare(["tree"], table.X, table.y, **QUICK), table)
     frame = pd.read_csv(path, sep=separator, dtype=str)
     np.testing.assert_array_equal(model["read"].transform(frame), table.X.astype(float))
     with pytest.raises(ValueError, match="twelve"):
@@ -130,8 +130,8 @@ def test_the_command_saves_the_winner_with_its_weights_and_threshold(tenfold, pa
 
 
 def test_the_saved_models_own_splits_keep_groups_whole(path):
-    table = load_table(str(path), reading := Reading("price", groups="age", features=["id"]))
+    table = load_table(str(path), Reading("price", groups="age", features=["id"]))
     result = tenfold.compare([RidgeCV()], table.X, table.y, groups=table.groups, cv=2)
     groups = table.groups.to_numpy()
-    for train, test in saved(result, table, reading)["model"].cv:
+    for train, test in saved(result, table)["model"].cv:
         assert set(groups[train]).isdisjoint(groups[test])

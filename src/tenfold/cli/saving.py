@@ -12,17 +12,15 @@ from tenfold.core.predictions import Request
 from tenfold.core.text import printable
 from tenfold.engines.refit import Job
 from tenfold.models.as_read import Spelling, as_read
-from tenfold.tables.cells import _NO_VALUE, MISSING
-from tenfold.tables.load import LoadedTable, Reading
+from tenfold.tables.cells import MISSING, NO_VALUE
+from tenfold.tables.load import LoadedTable
 from tenfold.tasks.candidates import as_model
 from tenfold.tasks.final_fit import fit_on_all_rows
 from tenfold.tasks.results import Comparison
 from tenfold.tasks.search_results import Tuning
 
 
-def write_model(
-    result: Comparison | Tuning, table: LoadedTable, file: IO[bytes], reading: Reading | None = None
-) -> None:
+def write_model(result: Comparison | Tuning, table: LoadedTable, file: IO[bytes]) -> None:
     """Fit the winner on all rows, behind steps that take its columns from a frame of the file."""
     winner = result[result.winner] if isinstance(result, Comparison) else result
     scored = winner.model
@@ -39,10 +37,5 @@ def write_model(
         cause = one_line(error)
         raise FitError(f"{winner.name} could not be fitted on all rows: {cause}") from error
     steps = getattr(fitted, "steps", [("model", fitted)])
-    spelling = _spelling(table, reading or Reading())
+    spelling = Spelling([*MISSING, *table.reading.missing], NO_VALUE, table.reading.decimal or ".")
     joblib.dump(Pipeline([("read", as_read(table.X, spelling)), *steps]), file)
-
-
-def _spelling(table: LoadedTable, reading: Reading) -> Spelling:
-    decimal = reading.decimal or ("," if "decimal commas" in table.origin else ".")
-    return Spelling([*MISSING, *reading.missing], _NO_VALUE, decimal)

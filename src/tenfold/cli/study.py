@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
+from tenfold.cli.chatter import printing_to_stderr
 from tenfold.cli.lists import listed
 from tenfold.cli.models import Choice
 from tenfold.cli.output import Output
@@ -17,7 +18,7 @@ def run(verb: str, options: Mapping[str, Any]) -> None:
     table = load_table(options["table"], reading_of(options))
     models, left_out = choice.models(table)
     describe(table, choice.task(table))
-    with running(options) as how:
+    with printing_to_stderr(), running(options) as how:
         result = study(
             models,
             table.X,

@@ -3,14 +3,14 @@
 from collections.abc import Mapping
 from typing import Any
 
+from tenfold.cli.chatter import printing_to_stderr
 from tenfold.cli.lists import listed
 from tenfold.cli.models import Choice
 from tenfold.cli.output import Output
+from tenfold.cli.problem import scheme_of
 from tenfold.cli.progress import running
 from tenfold.cli.reading import describe, reading_of
-from tenfold.core.errors import FitError, InputError
-from tenfold.inference.choose import scheme_for
-from tenfold.resampling.schemes import Scheme
+from tenfold.core.errors import FitError
 from tenfold.tables.load import load_table
 from tenfold.tasks.results import Comparison
 from tenfold.tasks.search_results import Tuning
@@ -19,7 +19,7 @@ from tenfold.tasks.verbs import compare
 
 
 def run(verb: str, options: Mapping[str, Any]) -> None:
-    scheme, choice, output = _scheme(options), Choice(verb, options), Output(options)
+    scheme, choice, output = scheme_of(options), Choice(verb, options), Output(options)
     table = load_table(options["table"], reading_of(options))
     task = choice.task(table)
     models, left_out = choice.models(table)
@@ -37,7 +37,7 @@ def run(verb: str, options: Mapping[str, Any]) -> None:
     }
 
     result: Comparison | Tuning
-    with running(options) as how:
+    with printing_to_stderr(), running(options) as how:
         if choice.search is None:
             result = compare(models, table.X, table.y, **shared, **how)
         else:
@@ -48,20 +48,3 @@ def run(verb: str, options: Mapping[str, Any]) -> None:
     if all(line.error is not None for line in lines):
         raise FitError(f"{lines[0].name} failed: {lines[0].error}")
     output.write(result, table, [*table.notes, *left_out])
-
-
-def _scheme(options: Mapping[str, Any]) -> Scheme:
-    settings = {name: options[name] for name in ("folds", "repeats", "resamples")}
-    if (cv := options["cv"]) is not None and cv.isdecimal():
-        if settings["folds"] is not None:
-            raise InputError("Give the number of folds once, in --cv or in --folds.")
-        settings.update(
-            folds=int(cv), repeats=1 if options["repeats"] is None else options["repeats"]
-        )
-    else:
-        settings["name"] = cv
-    for name in ("train_size", "test_size"):
-        # 1 is all of the rows, as nobody trains or tests on one.
-        size = options[name]
-        settings[name] = int(size) if size is not None and size > 1 and size.is_integer() else size
-    return scheme_for(options["method"], bool(options["time"]), settings)

@@ -18,7 +18,7 @@ MISSING = (
     *("#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NUM!", "#NAME?", "#NULL!"),
 )
 # These can be real categories, so they count as missing only among numbers or dates.
-_NO_VALUE = {"-", "--", "–", "—", ".", "none", "missing", "n.a.", *map(str.lower, MISSING)}
+NO_VALUE = {"-", "--", "–", "—", ".", "none", "missing", "n.a.", *map(str.lower, MISSING)}
 # A column with over this share of numbers, or of dates, was meant to hold nothing else.
 MOSTLY = 0.8
 _MANY_VALUES = 20
@@ -68,7 +68,7 @@ def as_text(column: pd.Series, missing: Sequence[str]) -> pd.Series:
 
 
 def has_value(text: str) -> bool:
-    return text.lower() not in _NO_VALUE
+    return text.lower() not in NO_VALUE
 
 
 def some_cells(column: pd.Series) -> Counter[str]:

@@ -1,6 +1,7 @@
 """The columns of a table in any format, found by the names that the user types, and typed."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import pandas as pd
 
@@ -18,7 +19,7 @@ class Columns:
     def __init__(self, source: str, reading: Reading) -> None:
         raw = read_source(source, reading)
         self.source, self.form = name_of(source), raw.form
-        self._reading, self._decimal = reading, reading.decimal or raw.decimal
+        self.reading = replace(reading, decimal=reading.decimal or raw.decimal)
         self.frame, self.notes = only_data(raw.frame)
         if self.frame.empty:
             raise InputError(f"The table in {self.source} has no rows under its header.")
@@ -42,13 +43,13 @@ class Columns:
     def values(self, name: str) -> pd.Series:
         """Numbers or text."""
         if name in self.categorical:
-            return as_text(self.frame[name], self._reading.missing)
-        return typed(self.frame[name], self._decimal, self._reading.missing)
+            return as_text(self.frame[name], self.reading.missing)
+        return typed(self.frame[name], self.reading.decimal, self.reading.missing)
 
     def feature(self, name: str, is_time: bool = False) -> pd.Series:
         """Numbers, text or dates."""
         if name not in self.categorical:
-            dates = as_dates(self.frame[name], self._reading, is_time)
+            dates = as_dates(self.frame[name], self.reading, is_time)
             if dates is not None:
                 return dates
         return self.values(name)
@@ -57,7 +58,7 @@ class Columns:
         """Text, even where it looks like numbers."""
         if not name:
             return None
-        return one_spelling(as_text(self.frame[self.find(name)], self._reading.missing))
+        return one_spelling(as_text(self.frame[self.find(name)], self.reading.missing))
 
     def times(self) -> pd.DataFrame | None:
         columns = {name: self.feature(name, is_time=True) for name in self.time}

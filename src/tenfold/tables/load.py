@@ -25,7 +25,8 @@ __all__ = ["LoadedTable", "Reading", "load_columns", "load_table"]
 class LoadedTable:
     """Rows are indexed by their number in the file, as a spreadsheet shows it.
 
-    A column of `X` holds numbers, truth values, dates, or text as objects.
+    A column of `X` holds numbers, truth values, dates, or text as objects. `reading` has the
+    decimal mark that the file showed.
     """
 
     X: pd.DataFrame
@@ -36,6 +37,7 @@ class LoadedTable:
     notes: Sequence[Note]
     strata: pd.Series | None
     origin: str
+    reading: Reading
 
     @cached_property
     def account(self) -> Mapping[str, str]:
@@ -63,7 +65,7 @@ def load_table(source: str, reading: Reading) -> LoadedTable:
     y = _labelled(columns, target)
     names = wanted or [name for name in names if name not in (target, groups, weights)]
     X = _features(columns, [name for name in names if name not in dropped], y, bool(wanted))
-    return _loaded(columns, reading, X, y)
+    return _loaded(columns, X, y)
 
 
 def load_columns(
@@ -81,7 +83,7 @@ def load_columns(
             values[at] = spelled.loc[at].rename(found[at])
     sides = columns.codes(by)
     X = pd.concat(values, axis=1)
-    return _loaded(columns, reading, X, pd.Series() if sides is None else sides)
+    return _loaded(columns, X, pd.Series() if sides is None else sides)
 
 
 def _labelled(columns: Columns, target: str) -> pd.Series:
@@ -123,7 +125,8 @@ def _features(
     return pd.DataFrame(features)
 
 
-def _loaded(columns: Columns, reading: Reading, X: pd.DataFrame, y: pd.Series) -> LoadedTable:
+def _loaded(columns: Columns, X: pd.DataFrame, y: pd.Series) -> LoadedTable:
+    reading = columns.reading
     return LoadedTable(
         X,
         y,
@@ -133,4 +136,5 @@ def _loaded(columns: Columns, reading: Reading, X: pd.DataFrame, y: pd.Series) -
         notes=columns.notes,
         strata=columns.codes(reading.strata),
         origin=f"{Path(columns.source).name} ({', '.join(columns.form)})",
+        reading=reading,
     )
