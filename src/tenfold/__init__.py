@@ -4,7 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from tenfold.core.errors import FitError, InputError
+    from tenfold.core.errors import FitError, InputError, Interrupted
     from tenfold.core.summary import Estimate, Note
     from tenfold.models.adaptive_lasso import AdaptiveLasso
     from tenfold.resampling.bootstrap import BootstrapSplit
@@ -33,6 +33,7 @@ __all__ = [
     "FitError",
     "GridSearchCV",
     "InputError",
+    "Interrupted",
     "Note",
     "Study",
     "Tuning",
@@ -59,6 +60,7 @@ _HOMES = {
     "FitError": "core.errors",
     "GridSearchCV": "tasks.dropin_search",
     "InputError": "core.errors",
+    "Interrupted": "core.errors",
     "Note": "core.summary",
     "Study": "tasks.study_results",
     "Tuning": "tasks.search_results",

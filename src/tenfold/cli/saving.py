@@ -9,6 +9,7 @@ from sklearn.pipeline import Pipeline
 from tenfold.cli.problem import problem_of
 from tenfold.core.errors import FitError, one_line, recorded_warnings
 from tenfold.core.predictions import Request
+from tenfold.core.stopping import Watch
 from tenfold.core.text import printable
 from tenfold.engines.refit import Job
 from tenfold.models.as_read import Spelling, as_read
@@ -31,8 +32,8 @@ def write_model(result: Comparison | Tuning, table: LoadedTable, file: IO[bytes]
     print(printable(f"Fitting {winner.name} on all rows."), file=sys.stderr)
     try:
         # The report has told of the warnings that this model's fits give.
-        with recorded_warnings():
-            fitted = fit_on_all_rows(job, scored)
+        with Watch() as watch, recorded_warnings():
+            fitted = watch.call(lambda: fit_on_all_rows(job, scored))
     except Exception as error:
         cause = one_line(error)
         raise FitError(f"{winner.name} could not be fitted on all rows: {cause}") from error

@@ -5,10 +5,10 @@ import pickle
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
-from importlib import import_module
 from typing import Any, NamedTuple
 from uuid import uuid4
 
+import cloudpickle
 from distributed import Client, WorkerPlugin
 
 from tenfold.core.errors import InputError, one_line
@@ -30,7 +30,7 @@ class Link(NamedTuple):
         name = f"tenfold-{uuid4().hex}"
 
         def send() -> None:
-            pickler = import_module("cloudpickle").Pickler(packed := io.BytesIO())
+            pickler = cloudpickle.Pickler(packed := io.BytesIO())
             pickler.persistent_id = lambda part: self.table_name if part is self.table else None
             pickler.dump(contents)
             self.client.register_plugin(Parcel(packed.getvalue()), name=name)
