@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 from contextlib import suppress
-from importlib import import_module
 from pathlib import Path
 
 from tenfold.core.errors import InputError
@@ -24,7 +23,8 @@ def check_fits(needs: Mapping[str, float]) -> None:
 
 def memory_limit() -> int:
     """All the memory that this process could have, whatever others are using now."""
-    psutil = import_module("psutil")
+    import psutil
+
     limits = [psutil.virtual_memory().total + psutil.swap_memory().total]
     for name in _LIMIT_FILES:
         with suppress(OSError, ValueError):

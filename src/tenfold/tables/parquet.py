@@ -1,7 +1,5 @@
 """A Parquet file, whose columns have names and types already."""
 
-from importlib import import_module
-
 import pandas as pd
 
 from tenfold.core.errors import InputError, one_line
@@ -14,7 +12,8 @@ MOST_CELLS = 10**9
 
 def read_parquet(content: bytes, source: str) -> RawTable:
     try:
-        arrow, parquet = import_module("pyarrow"), import_module("pyarrow.parquet")
+        import pyarrow as arrow
+        from pyarrow import parquet
     except ImportError as error:
         raise InputError(
             "Reading Parquet needs PyArrow; install it with: pip install 'tenfold[parquet]'."
