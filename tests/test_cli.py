@@ -336,8 +336,18 @@ def test_a_saved_model_knows_the_marks_of_the_command(tenfold, table, tmp_path):
     assert marked == empty
 
 
-def test_what_a_model_prints_stays_out_of_the_json(tenfold):
+def test_what_a_model_prints_stays_out_of_the_json(tenfold, tmp_path):
     model = "sklearn.neural_network:MLPClassifier(verbose=true, max_iter=1)"
-    _, output, error = tenfold("evaluate", "iris", "--model", model, "--cv", 2, "--json")
+    _, output, error = tenfold(
+        "evaluate",
+        "iris",
+        "--model",
+        model,
+        "--cv",
+        2,
+        "--json",
+        "--save-model",
+        tmp_path / "model",
+    )
     assert json.loads(output)["n_rows"] == 150
     assert "Iteration 1" in error

@@ -112,7 +112,10 @@ def test_a_sheet_with_a_title_totals_merged_cells_and_numbers_as_text(tmp_path):
     content = workbook({"Data": rows}, lambda book: book["Data"].merge_cells("B6:B7"))
     table = load_content(tmp_path, content)
     assert table.X.to_dict("list") == {"a": [1.234, 2, 7, 2.5], "town": ["Bonn", *["Ulm"] * 3]}
-    assert table.account["Table"] == "table (workbook, sheet 'Data', header in row 3)"
+    assert (
+        table.account["Table"]
+        == "table (workbook, sheet 'Data', header in row 3, merged cells filled down)"
+    )
 
 
 def test_several_sheets_need_a_choice_unless_the_others_are_remarks_or_hidden(tmp_path):
@@ -158,7 +161,7 @@ def test_durations_and_lists_in_parquet(tmp_path):
 
 def test_parquet_without_its_extra_says_what_to_install(tmp_path, monkeypatch):
     content = FRAME.to_parquet()
-    monkeypatch.setitem(sys.modules, "pyarrow.parquet", None)
+    monkeypatch.setitem(sys.modules, "pyarrow", None)
     with pytest.raises(InputError, match=r"tenfold\[parquet\]"):
         load_content(tmp_path, content)
 
@@ -204,3 +207,10 @@ def test_the_description_stays_short_and_cannot_drive_the_terminal(tmp_path, cap
     assert len(error) < 1200
     assert "\x1b" not in error
     assert "all but the 99 commonest categories of word" in error
+
+
+def test_a_point_in_a_sheets_text_may_mark_thousands(tmp_path):
+    content = excel(pd.DataFrame({"price": ["4.847", 816, "1.205"], "label": list("xyx")}))
+    with pytest.raises(InputError, match="may mark decimals or thousands"):
+        load_content(tmp_path, content)
+    assert load_content(tmp_path, content, decimal=",").X["price"].tolist() == [4847, 816, 1205]

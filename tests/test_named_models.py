@@ -130,7 +130,7 @@ def test_the_command_line_tells_settings_of_one_model_apart(tenfold):
 def test_a_default_model_that_would_take_too_long_is_left_out(task, shape, options, left_out):
     features = pd.DataFrame(np.broadcast_to(np.int8(0), shape), copy=False)
     y = pd.Series(np.arange(shape[0]) % 2)
-    table = LoadedTable(features, y, None, None, None, [], None, "", None)
+    table = LoadedTable(features, y, None, None, None, [], None, "", None, None)
     unset = "cv folds repeats resamples train_size test_size method time horizon gap engine"
     names, notes = default_models("compare", task, table, dict.fromkeys(unset.split()) | options)
     assert names[1:] == [name for name in ("tree", "knn", "svm") if name not in left_out]

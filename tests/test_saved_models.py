@@ -135,3 +135,35 @@ def test_the_saved_models_own_splits_keep_groups_whole(path):
     groups = table.groups.to_numpy()
     for train, test in saved(result, table)["model"].cv:
         assert set(groups[train]).isdisjoint(groups[test])
+
+
+@pytest.mark.parametrize(
+    ("form", "order"),
+    [
+        ("%d/%m/%Y", None),
+        ("%d.%m.%y %H:%M", None),
+        ("%m/%d/%y", None),
+        ("%y-%m-%d", "ymd"),
+        ("%d-%b-%y", None),
+        ("%Y-%m-%d", None),
+    ],
+)
+def test_dates_and_headings_are_taken_as_the_file_spells_them(tmp_path, form, order):
+    days = pd.date_range("1969-01-02", periods=20, freq="500D")[np.arange(20) * 7 % 20]
+    columns = {"Day": days.strftime(form), "Size": np.arange(20) % 3, "": np.arange(20) % 5}
+    pd.DataFrame({**columns, "y": np.arange(20) % 2}).to_csv(path := tmp_path / "t", index=False)
+    table = load_table(str(path), Reading("y", date_order=order))
+    model = saved(tenfold.compare(["logistic"], table.X, table.y, **QUICK), table)
+    frame = pd.read_csv(path).rename(columns={"Day": "DAY"})
+    assert model["read"].transform(frame)["Day"].dt.tz_localize(None).tolist() == days.tolist()
+    assert (model.predict(frame.assign(Size=np.nan)) == model.predict(frame.assign(Size=1))).all()
+    if form == "%Y-%m-%d":
+        with pytest.raises(ValueError, match="day or month first: 01/02/2024"):
+            model.predict(frame.assign(DAY="01/02/2024"))
+
+
+def test_the_time_limit_holds_for_the_last_fit_too(path):
+    table = load_table(str(path), Reading("sold", features=["size"]))
+    result = tenfold.compare(["tree"], table.X, table.y, **QUICK)
+    with pytest.raises(tenfold.FitError, match="on all rows reached the time limit"):
+        write_model(result, table, io.BytesIO(), "1e-9")

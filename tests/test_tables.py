@@ -202,3 +202,68 @@ def test_identifiers_are_found_despite_a_repeat_and_measurements_are_kept(load):
 def test_an_unusable_file_gets_its_cause(load, content, reading, message):
     with pytest.raises(InputError, match=message):
         load(content, **reading)
+
+
+def sales(label="{} Total", total=np.sum, grand="Grand Total"):
+    """Four regions of eight rows, each with a row of totals under it."""
+    values, lines = np.random.default_rng(0).integers(100, 999, (4, 8, 2)), ["region;size;label"]
+    for region, block in zip("NSEW", values, strict=True):
+        lines += [f"{region};{size};{price},0 €" for size, price in block]
+        size, price = total(block, axis=0).astype(int)
+        lines += [f"{label.format(region)};{size};{price},0 €"] * bool(label)
+    lines += ["{};{};{},0 €".format(grand, *values.sum(axis=(0, 1)))] * bool(grand)
+    return "\n".join(lines)
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        sales(),
+        sales("{} Ergebnis", grand="Gesamtergebnis"),
+        sales(" ", grand=""),
+        sales("{} Average", np.mean, ""),
+        sales("Subtotal", np.max, ""),
+        sales("", grand="Summe"),
+    ],
+    ids=range(6),
+)
+def test_totals_of_other_rows_are_left_out_in_any_language(load, content):
+    table, clean = load(content), load(sales("", grand=""))
+    assert (table.y.tolist(), clean.notes) == (clean.y.tolist(), [])
+    assert "total" in table.notes[-1].message
+
+
+def test_rows_that_only_look_like_totals_stay(load):
+    pairs = "".join(f"{kind},{at // 2 + 1},{at // 2 * 3}\n" for at, kind in enumerate("ab" * 15))
+    assert len(load("kind,size,label\n" + pairs).y) == 30
+    brands = "".join(f"{name},{at % 7},x\n" for at, name in enumerate(["Knee", "Knee total"] * 15))
+    assert len(load("kind,size,label\n" + brands).y) == 30
+
+
+def test_a_counter_with_gaps_is_left_out_and_a_measurement_is_not(load):
+    rng = np.random.default_rng(0)
+    columns = {"No.": rng.permutation(1000)[:200], "weight": rng.integers(2000, size=200)}
+    frame = pd.DataFrame({**columns, "label": rng.integers(2, size=200)})
+    assert list(load(frame.to_csv(index=False)).X) == ["weight"]
+
+
+def test_a_class_called_na_is_not_dropped_unasked(load):
+    content = "size,label\n1,EU\n5,NA\n2,APAC\n2,NA\n"
+    with pytest.raises(InputError, match="--not-na NA or --na NA"):
+        load(content)
+    assert load(content, not_missing=["NA"]).y.tolist() == ["EU", "NA", "APAC", "NA"]
+    assert load(content, missing=["NA"]).y.tolist() == ["EU", "APAC"]
+    assert load("size,label\n1,YES\n5,NA\n2,NO\n").y.tolist() == ["YES", "NO"]
+
+
+def test_another_encoding_can_be_named(load):
+    content = "size,label\n1,Москва\n5,Тверь\n".encode("cp1251")
+    assert load(content, encoding="cp1251").y.tolist() == ["Москва", "Тверь"]
+    for encoding, message in {"utf-8": "is not utf-8", "russian": "no encoding"}.items():
+        with pytest.raises(InputError, match=message):
+            load(content, encoding=encoding)
+
+
+def test_a_row_without_its_group_is_named(load):
+    with pytest.raises(InputError, match="'site' has no value in row 3;"):
+        load("size,site,label\n1,a,x\n5,,y\n2,b,y\n", groups="site")

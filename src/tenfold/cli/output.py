@@ -41,7 +41,9 @@ class Output:
         writers: dict[str, Callable[[BinaryIO], Any]] = {
             "report": lambda file: file.write(self._page(summary, table).encode()),
             "predictions": lambda file: write_delimited(result.predictions, file, self._separator),
-            "save_model": lambda file: _write_model(result, table, file),
+            "save_model": lambda file: _write_model(
+                result, table, file, self._options["time_limit"]
+            ),
         }
         try:
             _print(summary, self._options["json"])
@@ -98,14 +100,14 @@ def _print(summary: AnySummary, as_json: bool) -> None:
         show(summary, console if console.is_terminal else Console(width=120))
 
 
-def _write_model(result: Any, table: LoadedTable, file: BinaryIO) -> None:
+def _write_model(result: Any, table: LoadedTable, file: BinaryIO, time_limit: str | None) -> None:
     if held_interrupts.get():
         # Whoever pressed Ctrl-C wants no further fit, nor an older model lost to a hasty winner.
         raise FitError("the run was interrupted")
     # It imports the engines, which a plain statistic does without.
     from tenfold.cli.saving import write_model
 
-    write_model(result, table, file)
+    write_model(result, table, file, time_limit)
 
 
 def _flag(option: str) -> str:

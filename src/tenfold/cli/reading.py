@@ -28,6 +28,8 @@ def reading_of(options: Mapping[str, Any]) -> Reading:
         drop=options["drop"] or (),
         categorical=options["categorical"] or (),
         missing=options["na"] or (),
+        not_missing=options["not_na"] or (),
+        encoding=options["encoding"],
         decimal=options["decimal"],
         date_order=options["date_order"],
         sheet=options["sheet"],

@@ -5,7 +5,7 @@ It must load without Tenfold, so its functions are all those of pandas or of Pyt
 
 import re
 from collections import defaultdict
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Mapping
 from contextlib import suppress
 from functools import partial, reduce
 from typing import Any, NamedTuple
@@ -17,6 +17,8 @@ from sklearn.compose import ColumnTransformer
 from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import FunctionTransformer
 
+_THREE_NUMBERS = r"^\s*(\d\d?)[-/. ] ?(\d\d?)[-/. ] ?(\d\d(?:\d\d)?)(?!\d)"
+_SHORT_YEAR = r"^(\s*\d\d?[-/ ]\w+[-/ ])(?=(?:{years})(?!\d))"
 # What `str` makes of a gap.
 _GAPS = ("nan", "<NA>")
 _TRIM: tuple[Callable[[str], str], ...] = (str, partial(re.compile(r"\s+").sub, " "), str.strip)
@@ -28,6 +30,7 @@ class Spelling(NamedTuple):
     missing: Collection[str]
     no_value: Collection[str]
     decimal: str
+    date_orders: Mapping[str, str | None]
 
 
 def as_read(X: pd.DataFrame, spelling: Spelling) -> Pipeline:
@@ -35,15 +38,49 @@ def as_read(X: pd.DataFrame, spelling: Spelling) -> Pipeline:
     numbers, dates = (
         [name for name, dtype in X.dtypes.items() if dtype.kind in kinds] for kinds in ("biuf", "M")
     )
-    branches = [
-        ("numbers", make_pipeline(*_to_gaps(spelling), *_to_numbers(spelling.decimal)), numbers),
-        ("dates", make_pipeline(*_to_gaps(spelling)), dates),
-    ]
+    to_numbers = [*_to_gaps(spelling), *_to_numbers(spelling.decimal)]
+    # A model that met no gap in training has no step of its own for one.
+    if not X[numbers].isna().any(axis=None):
+        to_numbers.append(
+            _step(pd.DataFrame.fillna, value=X[numbers].astype(float).median().to_dict())
+        )
+    branches = [("numbers", make_pipeline(*to_numbers), numbers)]
+    for place, name in enumerate(dates):
+        steps = *_to_gaps(spelling), *_to_dates(spelling.date_orders[str(name)])
+        branches.append((f"date_{place}", make_pipeline(*steps), [name]))
     for place, name in enumerate(X.columns.difference([*numbers, *dates], sort=False)):
         branches.append((f"text_{place}", _to_levels(X[name], spelling.missing), [name]))
     cells = ColumnTransformer(branches, verbose_feature_names_out=False)
-    headings = (FunctionTransformer(pd.DataFrame.rename, kw_args={"columns": f}) for f in _TRIM)
+    headings = [
+        FunctionTransformer(pd.DataFrame.rename, kw_args={"columns": f})
+        for f in _renamings(list(X.columns))
+    ]
     return make_pipeline(*headings, cells.set_output(transform="pandas")).fit(X.head())
+
+
+def _renamings(names: list[str]) -> list[Any]:
+    """From what pandas makes of a heading, in any case, to its name here."""
+    fold = str.casefold if len({name.casefold() for name in names}) == len(names) else str
+    known = {fold(f"{name} 00:00:00"): name for name in names}
+    for name in names:
+        if blank := re.fullmatch(r"column (\d+)", name):
+            known[fold(f"Unnamed: {int(blank[1]) - 1}")] = name
+    return [*_TRIM, fold, known | {fold(name): name for name in names}]
+
+
+def _to_dates(order: str | None) -> list[FunctionTransformer]:
+    """Three numbers are put in pandas' own order; with none known, they are made unreadable."""
+    places = [order.index(part) + 1 for part in "mdy"] if order else None
+    rewritings = {
+        _THREE_NUMBERS: (
+            r"\{}/\{}/\{}".format(*places) if places else r"day or month first: \g<0>"
+        ),
+        # The century of a short year, as the table was read.
+        _SHORT_YEAR.format(years=r"69|[7-9]\d"): r"\g<1>19",
+        _SHORT_YEAR.format(years=r"\d\d"): r"\g<1>20",
+    }
+    parse = _step(pd.DataFrame.apply, func=partial(pd.to_datetime, format="mixed", utc=True))
+    return [*(_replace(*rewriting) for rewriting in rewritings.items()), parse]
 
 
 def _to_gaps(spelling: Spelling) -> list[FunctionTransformer]:

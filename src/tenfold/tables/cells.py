@@ -12,11 +12,8 @@ import pandas as pd
 
 from tenfold.core.errors import InputError
 from tenfold.tables.numbers import is_measurement, is_number, to_numbers
+from tenfold.tables.reading import MISSING, Reading
 
-MISSING = (
-    *("", "NA", "N/A", "n/a", "NaN", "nan", "NULL", "null", "?", "<NA>", "NaT", "\\N"),
-    *("#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NUM!", "#NAME?", "#NULL!"),
-)
 # These can be real categories, so they count as missing only among numbers or dates.
 NO_VALUE = {"-", "--", "–", "—", ".", "none", "missing", "n.a.", *map(str.lower, MISSING)}
 # A column with over this share of numbers, or of dates, was meant to hold nothing else.
@@ -25,14 +22,15 @@ _MANY_VALUES = 20
 _CELLS_JUDGED = 2_000
 
 
-def typed(column: pd.Series, decimal: str | None, missing: Sequence[str]) -> pd.Series:
+def typed(column: pd.Series, reading: Reading) -> pd.Series:
     """Numbers if the column holds them, and else text. A column of numbers never becomes text."""
+    decimal, missing = reading.decimal, reading.missing
     if column.dtype.kind in "iuf":
         return _as_numbers(column, missing)
     if column.dtype.kind == "b":
         return column
     if isinstance(column.dtype, pd.CategoricalDtype):
-        return one_spelling(as_text(column, missing))
+        return one_spelling(as_text(column, reading))
     codes, distinct = pd.factorize(column)
     cells = distinct.tolist()
     numbers = np.array([*map(_stored_number, cells), np.nan])
@@ -43,7 +41,7 @@ def typed(column: pd.Series, decimal: str | None, missing: Sequence[str]) -> pd.
         values = pd.Series(numbers[codes], column.index, name=column.name)
         if values.notna().any():
             return _as_numbers(values, missing)
-    text = as_text(column, missing)
+    text = as_text(column, reading)
     if _was_meant_for_numbers(text):
         refuse_strays(text, "numbers", is_number)
     return text.str.lower() == "true" if _holds_truth(text) else one_spelling(text)
@@ -58,10 +56,10 @@ def cell_text(cell: Any) -> str:
     return f"{cell:.15g}" if isinstance(cell, float) else str(cell)
 
 
-def as_text(column: pd.Series, missing: Sequence[str]) -> pd.Series:
+def as_text(column: pd.Series, reading: Reading) -> pd.Series:
     """Each cell's text without spaces around it; NaN where it is missing."""
     codes, distinct = pd.factorize(column)
-    marks = {*MISSING, *missing}
+    marks = reading.marks
     texts = [np.nan if text in marks else text for text in map(cell_text, distinct.tolist())]
     cells = np.array([*texts, np.nan], dtype=object)[codes]
     return pd.Series(cells, column.index, dtype=object, name=column.name)

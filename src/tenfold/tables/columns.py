@@ -20,7 +20,7 @@ class Columns:
         raw = read_source(source, reading)
         self.source, self.form = name_of(source), raw.form
         self.reading = replace(reading, decimal=reading.decimal or raw.decimal)
-        self.frame, self.notes = only_data(raw.frame)
+        self.frame, self.notes = only_data(raw.frame, self.reading)
         if self.frame.empty:
             raise InputError(f"The table in {self.source} has no rows under its header.")
         self.categorical = self.find_all(reading.categorical)
@@ -43,8 +43,8 @@ class Columns:
     def values(self, name: str) -> pd.Series:
         """Numbers or text."""
         if name in self.categorical:
-            return as_text(self.frame[name], self.reading.missing)
-        return typed(self.frame[name], self.reading.decimal, self.reading.missing)
+            return as_text(self.frame[name], self.reading)
+        return typed(self.frame[name], self.reading)
 
     def feature(self, name: str, is_time: bool = False) -> pd.Series:
         """Numbers, text or dates."""
@@ -58,7 +58,7 @@ class Columns:
         """Text, even where it looks like numbers."""
         if not name:
             return None
-        return one_spelling(as_text(self.frame[self.find(name)], self.reading.missing))
+        return one_spelling(as_text(self.frame[self.find(name)], self.reading))
 
     def times(self) -> pd.DataFrame | None:
         columns = {name: self.feature(name, is_time=True) for name in self.time}

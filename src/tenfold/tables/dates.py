@@ -4,7 +4,7 @@ import re
 
 import pandas as pd
 
-from tenfold.core.dates import date_readings, have_one_order
+from tenfold.core.dates import ORDERS, date_readings, have_one_order
 from tenfold.core.errors import InputError
 from tenfold.tables.cells import MOSTLY, as_text, has_value, only, refuse_strays, some_cells
 from tenfold.tables.reading import Reading
@@ -41,7 +41,7 @@ def as_dates(column: pd.Series, reading: Reading, is_time: bool = False) -> pd.S
     """
     if column.dtype.kind == "M":
         return _plain(column)
-    if column.dtype.kind != "O" or not holds_dates(text := as_text(column, reading.missing)):
+    if column.dtype.kind != "O" or not holds_dates(text := as_text(column, reading)):
         return None
     refuse_strays(text, "dates", _DATE.fullmatch)
     where, cells = f"column {column.name!r}", list(filter(has_value, text.dropna().unique()))
@@ -55,6 +55,16 @@ def as_dates(column: pd.Series, reading: Reading, is_time: bool = False) -> pd.S
         f"In {where}, {cells[at]!r} may be {first[at]:%d %B %Y} or {others[0][at]:%d %B %Y}; "
         "give the order of day, month and year with --date-order dmy, mdy or ymd."
     )
+
+
+def order_of(column: pd.Series, dates: pd.Series) -> str | None:
+    """That in which cells such as 01/02/03 were read as `dates`, if any shows it."""
+    if column.dtype.kind != "O":
+        return None
+    leading = column.astype(str).str.extract(r"^\s*(\d\d?)[-/. ] ?\d")[0].dropna().astype(int)
+    parts = {order: getattr(dates[leading.index].dt, part) % 100 for order, part in ORDERS.items()}
+    fitting = [order for order, part in parts.items() if (part == leading).all()]
+    return fitting[0] if len(fitting) == 1 else None
 
 
 def _plain(dates: pd.Series) -> pd.Series:

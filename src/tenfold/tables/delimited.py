@@ -14,7 +14,6 @@ import clevercsv
 import pandas as pd
 
 from tenfold.core.errors import InputError
-from tenfold.tables.cells import MISSING
 from tenfold.tables.header import ROWS_SAMPLED, Header, find_header
 from tenfold.tables.numbers import decimal_mark, refuse_unclear
 from tenfold.tables.reading import RawTable, Reading
@@ -25,7 +24,7 @@ _CHARACTERS_SNIFFED = 20_000
 
 
 def read_delimited(content: bytes, source: str, reading: Reading) -> RawTable:
-    encoding, content = _in_utf8(content, source)
+    encoding, content = _in_utf8(content, source, reading.encoding)
 
     def lines() -> IO[str]:
         return io.TextIOWrapper(io.BytesIO(content), encoding="utf-8")
@@ -53,14 +52,21 @@ def read_delimited(content: bytes, source: str, reading: Reading) -> RawTable:
     return RawTable(frame, form + ["decimal commas"] * (decimal == ",") + header.form, decimal)
 
 
-def _in_utf8(content: bytes, source: str) -> tuple[str, bytes]:
+def _in_utf8(content: bytes, source: str, encoding: str | None) -> tuple[str, bytes]:
     """With the name of the encoding that it had."""
+    if encoding is not None:
+        try:
+            return encoding, content.decode(encoding).removeprefix("\ufeff").encode()
+        except UnicodeError as error:
+            raise InputError(f"The encoding of {source} is not {encoding}.") from error
     # A table full of € or £ looks like noise to the library, so the first that fits is taken.
     codecs = list(_ENCODINGS)
     fitting = charset_normalizer.from_bytes(content, cp_isolation=codecs, threshold=math.inf)
     decoded = min(fitting, key=lambda match: codecs.index(match.encoding), default=None)
     if decoded is None or "\0" in str(decoded):
-        raise InputError(f"There is no text table in {source}; save it as CSV in UTF-8.")
+        raise InputError(
+            f"There is no text table in {source}; save it as CSV in UTF-8, or give --encoding."
+        )
     return _ENCODINGS[decoded.encoding], str(decoded).encode()
 
 
@@ -94,6 +100,7 @@ def _body(
     """Plain numbers are parsed already, except in the columns that hold codes."""
     named = [*reading.categorical, reading.groups or "", reading.strata or ""]
     codes = {name.strip().casefold() for text in named for name in (text, *text.split(","))}
+    target, marks = (reading.target or "").strip().casefold(), list(reading.marks)
     settings: dict[str, Any] = {
         "sep": separator,
         "skiprows": header.row,
@@ -101,7 +108,8 @@ def _body(
         "names": header.names,
         "index_col": False,
         "decimal": decimal or ".",
-        "na_values": [*MISSING, *reading.missing],
+        # The target keeps its marks, since one of them may be a class.
+        "na_values": {n: [""] if n.casefold() == target else marks for n in header.names},
         "keep_default_na": False,
         "skipinitialspace": True,
         "skip_blank_lines": False,

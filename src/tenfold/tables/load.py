@@ -1,5 +1,6 @@
 """From a file, or a bundled table's name, to features, target and groups."""
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -9,9 +10,9 @@ import pandas as pd
 
 from tenfold.core.errors import InputError, listing
 from tenfold.core.summary import Note
-from tenfold.tables.account import account_of
+from tenfold.tables.account import account_of, first_few
 from tenfold.tables.bundled import TARGET
-from tenfold.tables.cells import one_spelling
+from tenfold.tables.cells import cell_text, one_spelling
 from tenfold.tables.columns import Columns
 from tenfold.tables.dates import holds_dates
 from tenfold.tables.reading import Reading
@@ -19,6 +20,8 @@ from tenfold.tables.source import is_bundled
 from tenfold.tables.unusable import about_categories, about_left_out, about_order, why_unusable
 
 __all__ = ["LoadedTable", "Reading", "load_columns", "load_table"]
+
+_CODE = re.compile("[A-Z]{2,5}")
 
 
 @dataclass(frozen=True)
@@ -38,6 +41,8 @@ class LoadedTable:
     strata: pd.Series | None
     origin: str
     reading: Reading
+    # The cells of its columns of dates, as the file has them.
+    written_dates: pd.DataFrame
 
     @cached_property
     def account(self) -> Mapping[str, str]:
@@ -65,7 +70,15 @@ def load_table(source: str, reading: Reading) -> LoadedTable:
     y = _labelled(columns, target)
     names = wanted or [name for name in names if name not in (target, groups, weights)]
     X = _features(columns, [name for name in names if name not in dropped], y, bool(wanted))
-    return _loaded(columns, X, y)
+    table = _loaded(columns, X, y)
+    times = [] if table.times is None else [column for _, column in table.times.items()]
+    for column in (table.groups, table.weights, *times):
+        if column is not None and len(rows := column.index[column.isna()]):
+            raise InputError(
+                f"Column {column.name!r} has no value in row {first_few(map(str, rows))}; fill it "
+                "in or remove the row, or name a mark that is a value in --not-na."
+            )
+    return table
 
 
 def load_columns(
@@ -91,12 +104,25 @@ def _labelled(columns: Columns, target: str) -> pd.Series:
     y = columns.values(target)
     if not (n_unlabelled := int(y.isna().sum())):
         return y
+    if _may_be_a_code(columns, target, y):
+        raise InputError(
+            f"In column {target!r}, 'NA' may be a class or a gap; give --not-na NA or --na NA."
+        )
     if n_unlabelled == len(y):
         raise InputError(f"There are no rows with a value of {target!r} in {columns.source}.")
     words = f"Left out {n_unlabelled:,} of {len(y):,} rows, which have no {target}."
     columns.notes.append(Note("rows-left-out", words))
     columns.frame = columns.frame[y.notna()]
     return columns.values(target)
+
+
+def _may_be_a_code(columns: Columns, target: str, y: pd.Series) -> bool:
+    """North America beside EU and APAC, or Namibia among countries."""
+    if y.dtype != object or "NA" in columns.reading.missing:
+        return False
+    labels = set(y.dropna().unique())
+    are_codes = labels - {"YES", "NO", "TRUE", "FALSE"} and all(map(_CODE.fullmatch, labels))
+    return bool(are_codes) and "NA" in map(cell_text, columns.frame[target][y.isna()].unique())
 
 
 def _features(
@@ -137,4 +163,5 @@ def _loaded(columns: Columns, X: pd.DataFrame, y: pd.Series) -> LoadedTable:
         strata=columns.codes(reading.strata),
         origin=f"{Path(columns.source).name} ({', '.join(columns.form)})",
         reading=reading,
+        written_dates=columns.frame[list(X.select_dtypes("datetime"))],
     )

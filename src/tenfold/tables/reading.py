@@ -6,7 +6,12 @@ from dataclasses import dataclass
 import pandas as pd
 
 from tenfold.core.dates import ORDERS
-from tenfold.core.errors import unknown
+from tenfold.core.errors import InputError, unknown
+
+MISSING = (
+    *("", "NA", "N/A", "n/a", "NaN", "nan", "NULL", "null", "?", "<NA>", "NaT", "\\N"),
+    *("#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NUM!", "#NAME?", "#NULL!"),
+)
 
 
 @dataclass(frozen=True)
@@ -22,6 +27,8 @@ class Reading:
     drop: Sequence[str] = ()
     categorical: Sequence[str] = ()
     missing: Sequence[str] = ()
+    not_missing: Sequence[str] = ()
+    encoding: str | None = None
     decimal: str | None = None
     date_order: str | None = None
     sheet: str | None = None
@@ -31,6 +38,15 @@ class Reading:
             raise unknown("decimal mark", self.decimal, ".,")
         if self.date_order not in (None, *ORDERS):
             raise unknown("date order", self.date_order, ORDERS)
+        try:
+            "".encode(self.encoding or "utf-8")
+        except LookupError as error:
+            raise InputError(f"There is no encoding {self.encoding!r}; try cp1251.") from error
+
+    @property
+    def marks(self) -> set[str]:
+        """Of a missing value, in any column."""
+        return {*MISSING, *self.missing} - {*self.not_missing}
 
 
 @dataclass(frozen=True)

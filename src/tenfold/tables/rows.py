@@ -3,21 +3,20 @@
 import re
 from collections.abc import Callable
 
-import numpy as np
 import pandas as pd
 
 from tenfold.core.summary import Note
 from tenfold.core.text import counted
-from tenfold.tables.account import short
+from tenfold.tables.account import first_few, short
 from tenfold.tables.cells import cell_text
+from tenfold.tables.reading import Reading
+from tenfold.tables.totals import named_subtotals, sums
 
-# In fewer rows, real measurements can be distinct and in order, or add up, by chance.
-FEWEST_ROWS_TO_JUDGE = 20
-_MOST_FOOTER_ROWS, _FIGURES_CHECKED = 10, 20
+_MOST_FOOTER_ROWS = 10
 _TOTAL = re.compile(r"\s*(?:(?:grand )?totals?\b.*|sum|mean|average):?\s*", re.IGNORECASE)
 
 
-def only_data(frame: pd.DataFrame) -> tuple[pd.DataFrame, list[Note]]:
+def only_data(frame: pd.DataFrame, reading: Reading) -> tuple[pd.DataFrame, list[Note]]:
     notes: list[Note] = []
     if len(empty := _rows_where(frame, lambda cells: cells.isna() | _equal(cells, ""))):
         frame = frame.drop(empty)
@@ -30,6 +29,10 @@ def only_data(frame: pd.DataFrame) -> tuple[pd.DataFrame, list[Note]]:
         cells = ", ".join(short(cell_text(cell)) for cell in frame.iloc[-1].dropna().iloc[:3])
         notes.append(Note("rows-left-out", f"Left out a total or remark under the table: {cells}"))
         frame = frame.iloc[:-1]
+    if len(totals := sums(frame, reading).union(named_subtotals(frame))):
+        frame, numbers = frame.drop(totals), first_few(map(str, totals))
+        words = f"Left out {counted(len(totals), 'total')} of other rows, in row {numbers}."
+        notes.append(Note("rows-left-out", words))
     return frame, notes
 
 
@@ -52,14 +55,4 @@ def _ends_in_footer(frame: pd.DataFrame) -> bool:
     texts = {name: cell for name, cell in last.items() if isinstance(cell, str)}
     new_texts = [cell for name, cell in texts.items() if not above[name].eq(cell).any()]
     is_remark = len(last) == 1 < frame.shape[1] and frame.columns[0] in texts
-    if any(is_remark or _TOTAL.fullmatch(cell) for cell in new_texts):
-        return True
-    # In a row of totals every figure is a sum, so a few columns tell.
-    figures = [name for name in last.index if name not in texts][:_FIGURES_CHECKED]
-    numbers = frame[figures].infer_objects().select_dtypes("number", exclude="timedelta")
-    numbers, sums = numbers.iloc[:-1], numbers.iloc[-1]
-    return (
-        len(above) >= FEWEST_ROWS_TO_JUDGE
-        and np.allclose(sums, numbers.sum(), rtol=1e-4, atol=0)
-        and bool((sums > numbers.max()).any())
-    )
+    return any(is_remark or _TOTAL.fullmatch(cell) for cell in new_texts)

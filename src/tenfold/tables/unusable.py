@@ -11,7 +11,7 @@ from tenfold.core.summary import Note
 from tenfold.tables.account import first_few, short
 from tenfold.tables.cells import only, some_cells
 from tenfold.tables.numbers import is_number
-from tenfold.tables.rows import FEWEST_ROWS_TO_JUDGE
+from tenfold.tables.totals import FEWEST_ROWS_TO_JUDGE
 
 # "column 1" is our name for a first column with no heading, which is how frames save their index.
 _IDENTIFIER = re.compile(
@@ -19,6 +19,7 @@ _IDENTIFIER = re.compile(
 )
 # A few records that were entered twice do not make an identifier a measurement.
 _NEARLY_ALL = 0.9
+_TIES_TO_JUDGE = 9
 
 
 def why_unusable(column: pd.Series, y: pd.Series) -> str | None:
@@ -103,8 +104,12 @@ def _is_counter(values: pd.Series, n_rows: int, is_long: bool) -> bool:
     if span + 1 <= _NEARLY_ALL * len(values):
         return False
     n_distinct = values.nunique()
+    # Measurements in this span would tie at least so often. A counter with gaps does not.
+    n_ties = len(values) ** 2 / (2 * (span + 1))
+    never_ties = n_ties >= _TIES_TO_JUDGE and len(values) - n_distinct < n_ties / _TIES_TO_JUDGE
+    is_sorted = n_distinct == len(values) and _is_in_order(values)
     is_telling = _IDENTIFIER.fullmatch(str(values.name)) or (
-        is_long and (span < n_rows or (n_distinct == len(values) and _is_in_order(values)))
+        is_long and (span < n_rows or never_ties or is_sorted)
     )
     return bool(is_telling) and n_distinct > _NEARLY_ALL * len(values)
 

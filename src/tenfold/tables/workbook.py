@@ -16,7 +16,7 @@ from python_calamine import (
 from tenfold.core.errors import InputError, listing, unknown
 from tenfold.tables.cells import cell_text
 from tenfold.tables.header import ROWS_SAMPLED, find_header
-from tenfold.tables.numbers import decimal_mark
+from tenfold.tables.numbers import decimal_mark, refuse_unclear
 from tenfold.tables.reading import RawTable, Reading
 
 MOST_CELLS = 50_000_000
@@ -38,17 +38,19 @@ def read_workbook(content: bytes, source: str, reading: Reading) -> RawTable:
     sample = rows[:ROWS_SAMPLED]
     header = find_header([list(map(cell_text, row)) for row in sample], source, reading.target)
     # A cell that is merged down several rows is the value of each.
+    is_filled = False
     for (top, left), (bottom, right) in _merged(sheet):
         if left == right <= last_column and top >= header.row:
             for row in rows[top + 1 : bottom + 1]:
-                row[left] = rows[top][left]
+                row[left], is_filled = rows[top][left], True
     body = pd.DataFrame(rows[header.row :], columns=range(len(header.cells)), dtype=object)
-    texts = (cell for row in sample[header.row :] for cell in row if isinstance(cell, str))
-    return RawTable(
-        header.over(body.mask(body == "")),
-        ["workbook", f"sheet {sheet.name!r}", *header.form],
-        reading.decimal or decimal_mark(texts),
-    )
+    texts = [cell for row in sample[header.row :] for cell in row if isinstance(cell, str)]
+    if (decimal := reading.decimal or decimal_mark(texts)) is None:
+        # A sheet would have stored 4.847 as a number, if a point marked decimals where it was made.
+        refuse_unclear(texts, ".", source)
+    form = ["workbook", f"sheet {sheet.name!r}", *header.form]
+    form += ["merged cells filled down"] * is_filled
+    return RawTable(header.over(body.mask(body == "")), form, decimal)
 
 
 def _sheet(book: CalamineWorkbook, name: str) -> CalamineSheet:

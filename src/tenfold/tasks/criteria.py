@@ -65,6 +65,9 @@ def choose_positive(positive: Any, data: Dataset) -> int:
     for position, label in enumerate(classes):
         if positive == label or str(positive) == str(label):
             return position
+    folded = [str(label).casefold() for label in classes]
+    if folded.count(str(positive).casefold()) == 1:
+        return folded.index(str(positive).casefold())
     raise unknown("class", positive, classes)
 
 

@@ -33,6 +33,12 @@ def cells(
     na: Annotated[
         list[str] | None, Option(metavar="TEXT", help="Another mark for a missing value.")
     ] = None,
+    not_na: Annotated[
+        list[str] | None, Option(metavar="TEXT", help="A usual mark, such as NA, that is a value.")
+    ] = None,
+    encoding: Annotated[
+        str | None, Option(metavar="NAME", help="Such as cp1251, if not Unicode or Windows-1252.")
+    ] = None,
     decimal: Annotated[
         str | None, Option(metavar="MARK", help="The decimal mark, if the file leaves it unclear.")
     ] = None,
