@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from cells import name_of
 from markdown_table import digits, print_table
-from paper_gaps import GAP, explains, reading, readings
+from paper_gaps import GAP, explains, mostly_explains, reading, readings
 from paper_runs import race, search
 from paper_setup import ALGORITHMS, METHODS, TABLE_1, TABLE_2, TABLE_3, TARGETS
 from speed_tables import machine
@@ -163,15 +163,16 @@ def _ratios(ratios):
 
 
 def _gap(found, one):
-    tried, matches = [], []
+    tried, matches, near = [], [], []
     for name in readings(one.table, one.model, one.scheme, one.percentile is not None):
         if record := _record(found, (reading, *one[:4], name)):
             values = record.get("range") or [record["accuracy"]]
             shown = " to ".join(f"{value:.3f}" for value in values)
             tried.append(f"{name} {shown}{'‡' * bool(record.get('part'))}")
             matches += [name] * bool(explains(record, one.reported))
+            near += [f"mostly {name}"] * mostly_explains(record, one.reported, one.ours)
     return {
         "paper / ours": f"{one.reported:.3f} / {one.ours:.3f}",
         "other readings": "; ".join(tried),
-        "explained by": ", or ".join(matches) or "unexplained",
+        "explained by": ", or ".join(matches or near) or "unexplained",
     }

@@ -20,7 +20,7 @@ SCHEMES = [
 ]
 MODELS = ["logistic", "tree", "knn"]
 OPTIONS = {"sample_size": 500, "scoring": "accuracy"}
-N_SAMPLES, ADVICE_SEEDS = 200, (1000, 2000, 3000)
+N_SAMPLES, ADVICE_SEEDS = 200, (1000, 2000)
 
 
 def errors(folder, table):

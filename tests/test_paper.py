@@ -36,7 +36,7 @@ def rebuild(monkeypatch, tmp_path, capsys):
 def test_the_tables_are_rebuilt_a_cell_at_a_time(rebuild):
     _, first = rebuild("race / leaf / svm / 10-fold")
     output, records = rebuild("leaf / svm / (10-fold|split)")
-    assert (records[:1], len(records)) == (first, 5)
+    assert (records[:1], len(records)) == (first, 6)
     assert (first[0]["timed"], first[0]["total"]) == (1, 10)
     times, accuracies, gap = (line for line in output.splitlines() if line.startswith("| leaf"))
     assert times.startswith("| leaf | 0.04 / ")
