@@ -12,4 +12,4 @@ def print_table(corner, rows):
 
 
 def digits(value, count):
-    return f"{float(f'{value:.{count}g}'):,g}"
+    return f"{float(f'{value:.{count}g}'):,.12g}"

@@ -174,5 +174,5 @@ def _gap(found, one):
     return {
         "paper / ours": f"{one.reported:.3f} / {one.ours:.3f}",
         "other readings": "; ".join(tried),
-        "explained by": ", or ".join(matches or near) or "unexplained",
+        "explained by": next(iter(matches or near), "unexplained"),
     }
