@@ -116,7 +116,7 @@ def test_numbers_as_a_spreadsheet_writes_them_reach_the_model_as_read(tmp_path, 
 def test_the_command_saves_the_winner_with_its_weights_and_threshold(tenfold, path):
     options = "--features", "size,town", "--sample-weight", "price", "--threshold", 0.2, "--cv", 3
     file = path.with_suffix(".joblib")
-    models = "logistic:C=1e-9,logistic"
+    models = "logistic:tol=1e9,logistic"
     arguments = "--target", "sold", "--models", models, "--scoring", "roc_auc", "--save-model", file
     assert tenfold("compare", path, *arguments, *options, "--engine", "refit")[0] == 0
     table = load_table(str(path), Reading("sold", features=["size,town"], weights="price"))
