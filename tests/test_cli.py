@@ -1,3 +1,4 @@
+import io
 import json
 import subprocess
 import sys
@@ -351,3 +352,10 @@ def test_what_a_model_prints_stays_out_of_the_json(tenfold, tmp_path):
     )
     assert json.loads(output)["n_rows"] == 150
     assert "Iteration 1" in error
+
+
+def test_an_output_that_lacks_a_letter_spells_it_out(tenfold, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setattr(sys, "stdout", output := io.TextIOWrapper(io.BytesIO(), "ascii"))
+        assert tenfold("evaluate", "diabetes", "--cv", 3)[0] == 0
+    assert rb"R\xb2" in output.detach().getvalue()

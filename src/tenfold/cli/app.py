@@ -2,6 +2,7 @@
 
 import atexit
 import gc
+import io
 import signal
 import sys
 from collections.abc import Callable
@@ -98,6 +99,9 @@ def main() -> None:
     # exit, would be a fifth of a small run.
     gc.set_threshold(_OBJECTS_PER_COLLECTION)
     atexit.register(gc.freeze)
+    # Redirected on Windows, it has a code page that may lack some letters of a name.
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
     # After Ctrl-C a verb is to return what had finished, so that the command reports it.
     interrupts: list[str] = []
     holding = held_interrupts.set(interrupts)
