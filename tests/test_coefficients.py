@@ -3,6 +3,7 @@ import json
 import numpy as np
 import pandas as pd
 import pytest
+from note_codes import distinct_codes
 from scipy.special import expit
 from sklearn.base import clone
 from sklearn.linear_model import HuberRegressor, Lasso, LinearRegression, LogisticRegression, Ridge
@@ -20,10 +21,6 @@ SIGNAL = X[:, 0] + (X[:, 1] - 5e4) / 2000
 Y = SIGNAL + RNG.normal(size=300) * np.abs(X[:, 0])
 LABELS = (RNG.random(300) < expit(SIGNAL)).astype(int)
 STANDARD = (X - X.mean(axis=0)) / X.std(axis=0)
-
-
-def codes(result):
-    return {note.code for note in result.notes}
 
 
 @pytest.mark.parametrize(
@@ -85,7 +82,7 @@ def test_the_named_logistic_model_is_the_maximum_likelihood_for_either_class():
     np.testing.assert_allclose(found.table["standard_error"], expected, rtol=0.12)
     other = coefficients("logistic", X, LABELS, n_resamples=999, positive=0)["x0"]
     assert (other.low, other.high) == pytest.approx((-found["x0"].high, -found["x0"].low))
-    assert "separated" in codes(
+    assert "separated" in distinct_codes(
         coefficients("logistic", X[:, :1], X[:, 0] > 0, n_resamples=9, method="basic")
     )
 
@@ -96,7 +93,7 @@ def test_a_lasso_says_how_often_it_selects_each_feature(name):
     shares = found.table["share_selected"]
     assert shares[["x0", "x1"]].tolist() == [1, 1]
     assert 0.05 < shares["x2"] == (found.replicates["x2"] != 0).mean() < 0.95
-    assert (found.engine, found["x0"].p_value, codes(found)) == (name, None, {"shrunken"})
+    assert (found.engine, found["x0"].p_value, distinct_codes(found)) == (name, None, {"shrunken"})
 
 
 def test_text_is_compared_with_its_commonest_level_and_a_rare_level_is_counted():
@@ -108,7 +105,7 @@ def test_text_is_compared_with_its_commonest_level_and_a_rare_level_is_counted()
     north, rare = found["town: north vs south"], found["town: [red]\x1b vs south"]
     assert north.low < 5 < north.high
     assert (north.n_failed, rare.n_failed) == (0, pytest.approx(500 * np.exp(-2), rel=0.3))
-    assert codes(found) == {"rows-left-out", "resamples-failed"}
+    assert distinct_codes(found) == {"rows-left-out", "resamples-failed"}
     assert "town: [red]\\x1b vs south" in repr(found)
     json.dumps(found.to_dict(), allow_nan=False)
 
@@ -161,7 +158,7 @@ def test_a_level_with_no_events_has_no_interval():
     is_rare = np.isin(np.arange(300), np.flatnonzero(LABELS == 0)[:6])
     found = coefficients("logistic", np.column_stack([X[:, 0], is_rare]), LABELS, n_resamples=50)
     assert found.table["low"].isna().tolist() == [False, False, True]
-    assert "separated" in codes(found)
+    assert "separated" in distinct_codes(found)
 
 
 def test_a_resample_that_leaves_a_coefficient_open_is_no_replicate_of_it():
@@ -174,4 +171,4 @@ def test_a_resample_that_leaves_a_coefficient_open_is_no_replicate_of_it():
     assert found["x1"].replicates.min() > 45
     crowded = coefficients("linear", RNG.normal(size=(30, 22)), Y[:30], n_resamples=50)
     assert "low" not in crowded.table
-    assert "resamples-failed" in codes(crowded)
+    assert "resamples-failed" in distinct_codes(crowded)

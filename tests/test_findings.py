@@ -5,6 +5,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from note_codes import codes
 from sklearn import metrics
 from sklearn import model_selection as ms
 from sklearn.dummy import DummyClassifier
@@ -18,10 +19,6 @@ X = RNG.normal(size=(300, 4))
 SIGNAL = 1.5 * X[:, 0] + RNG.logistic(size=300)
 Y = np.where(SIGNAL > 0.8, "yes", "no")
 FOLDS = ms.StratifiedKFold(4, shuffle=True, random_state=0)
-
-
-def codes(result):
-    return [note.code for note in result.notes]
 
 
 def message(result, code):

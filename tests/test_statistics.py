@@ -9,6 +9,7 @@ import pandas as pd
 import polars as pl
 import pytest
 from arch import bootstrap as arch
+from note_codes import distinct_codes
 from scipy import stats
 from scipy.signal import lfilter
 from scipy.special import expit, logit
@@ -25,10 +26,6 @@ SCORES = TRUTH + RNG.normal(size=400)
 RIVAL = SCORES + RNG.normal(size=400)
 SERIES = lfilter([1], [1, -0.7], RNG.normal(size=300))
 MANY = 60_000
-
-
-def codes(result):
-    return {note.code for note in result.notes}
 
 
 def assert_same_ends(ours, theirs, share=0.15):
@@ -243,7 +240,7 @@ def test_a_perfect_proportion_has_wilsons_interval_and_a_constant_says_so():
         for method in ("bca", "studentised"):
             found = bootstrap([0.1] * 20, statistic, method=method, n_resamples=50)
             assert (found.low, found.value, found.high) == pytest.approx((0.1,) * 3)
-            assert codes(found) == {"no-variation"}
+            assert distinct_codes(found) == {"no-variation"}
     same = bootstrap((TRUTH, SCORES, SCORES), "roc_auc")
     assert (same.value, same.p_value) == (0, 1)
 
@@ -276,7 +273,7 @@ def test_missing_values_are_refused_left_out_or_handed_on():
             bootstrap(data)
         found = bootstrap(data, missing="drop", groups=np.arange(62) // 2)
         assert found.low == pytest.approx(bootstrap(SKEWED, groups=np.arange(60) // 2).low)
-        assert "rows-left-out" in codes(found)
+        assert "rows-left-out" in distinct_codes(found)
     assert (
         bootstrap(gappy, lambda x: x.isna().mean(), missing="keep", n_resamples=9).value == 2 / 62
     )
@@ -372,7 +369,7 @@ def test_a_sample_of_few_groups_is_allowed_for_beside_one_of_many():
         found = bootstrap((values[:8], values[8:]), paired=False, groups=groups, n_resamples=400)
         held.append(found.low <= 0 <= found.high)
     assert np.mean(held) > 0.9
-    assert "few-units" in codes(found)
+    assert "few-units" in distinct_codes(found)
 
 
 def test_a_model_that_wins_in_every_large_group_is_found_better():

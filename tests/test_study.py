@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
+from note_codes import codes
 from sklearn.base import clone
 from sklearn.datasets import load_digits, make_classification, make_regression
 from sklearn.dummy import DummyClassifier
@@ -29,10 +30,6 @@ QUICK = {"n_seeds": 2, "n_samples": 10}
 
 def schemes_for(X, y):
     return rival_schemes(checked_dataset(X, y, "classification", None))
-
-
-def codes(result):
-    return [note.code for note in result.notes]
 
 
 class Fussy(DummyClassifier):

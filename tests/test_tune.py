@@ -5,6 +5,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from agreement import awkward_table
+from note_codes import distinct_codes
 from scipy import sparse, stats
 from sklearn import model_selection as ms
 from sklearn.base import clone
@@ -31,10 +32,6 @@ BINARY = (Y > 0).astype(int)
 KNN, TREE = KNeighborsClassifier(), DecisionTreeClassifier(random_state=0)
 K = {"n_neighbors": [1, 5, 15]}
 FOLDS = ms.KFold(3, shuffle=True, random_state=0)
-
-
-def codes(result):
-    return {note.code for note in result.notes}
 
 
 def two_signals(n_columns, n_rows=80):
@@ -154,7 +151,7 @@ def test_features_of_a_table_with_text_and_gaps_go_by_their_columns(engine):
     search = tenfold.tune("knn", None, frame, BINARY, anova=2, cv=3, engine=engine, refit=False)
     kept = search.features.query("in_best_model")
     assert kept["share_of_resamples"].to_dict() == {"size": 1, "town_north": 1}
-    assert "warning" not in codes(search)
+    assert "warning" not in distinct_codes(search)
 
 
 def test_any_selector_of_a_users_pipeline_is_reported():
@@ -233,15 +230,17 @@ class FailsOnAllRows(KNeighborsClassifier):
 def test_a_winner_that_cannot_be_refitted_loses_no_scores():
     search = tenfold.tune(FailsOnAllRows(), K, X, Y, cv=3, n_jobs=1)
     assert search.estimate().low is not None
-    assert "fit-failed" in codes(search)
+    assert "fit-failed" in distinct_codes(search)
     with pytest.raises(tenfold.FitError, match="too many rows"):
         _ = search.best_model
 
 
 def test_a_score_that_still_rises_at_the_end_of_the_grid_is_noted():
     y = X[:, 0] + Y / 9
-    assert "edge-of-grid" in codes(tenfold.tune(Ridge(), {"alpha": [1e2, 1e3, 1e4]}, X, y))
-    assert "edge-of-grid" not in codes(tenfold.tune(Ridge(), {"alpha": [1e-5, 1e-4, 1e4]}, X, y))
+    assert "edge-of-grid" in distinct_codes(tenfold.tune(Ridge(), {"alpha": [1e2, 1e3, 1e4]}, X, y))
+    assert "edge-of-grid" not in distinct_codes(
+        tenfold.tune(Ridge(), {"alpha": [1e-5, 1e-4, 1e4]}, X, y)
+    )
 
 
 def test_progress_counts_every_candidates_fits():

@@ -7,6 +7,7 @@ import pandas as pd
 import polars as pl
 import pytest
 from agreement import awkward_table, logistic
+from note_codes import codes
 from scipy import sparse
 from sklearn import metrics
 from sklearn import model_selection as ms
@@ -27,10 +28,6 @@ from tenfold import FitError, InputError
 X, Y = awkward_table(4, "plain", n_rows=120)
 BINARY = (Y == 0).astype(int)
 FOLDS = ms.StratifiedKFold(4, shuffle=True, random_state=1)
-
-
-def codes(result):
-    return [note.code for note in result.notes]
 
 
 def test_defaults_are_seeded_shuffled_and_stratified():

@@ -32,7 +32,6 @@ def as_page(
         verdict=opening.verdict(summary),
         figures=opening.figures(summary),
         sections=sections(summary, X),
-        seed=summary.seed,
         source=source,
         command=command,
         facts=facts,

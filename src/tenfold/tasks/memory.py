@@ -10,6 +10,7 @@ from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import PolynomialFeatures
 
 from tenfold.core.dataset import Dataset
+from tenfold.core.libraries import is_sampler
 from tenfold.core.memory import check_fits
 from tenfold.resampling.plan import Plan
 from tenfold.tasks.run import Run, Team
@@ -47,9 +48,7 @@ def _of_one_fit(run: Run, data: Dataset, n_train: int) -> Iterator[tuple[str, fl
     steps = [step for _, step in model.steps] if isinstance(model, Pipeline) else [model]
     kind = type(steps[-1])
     # A sampler may leave the last step few rows.
-    if kind.__module__.startswith("sklearn.") and not any(
-        hasattr(s, "fit_resample") for s in steps
-    ):
+    if kind.__module__.startswith("sklearn.") and not any(map(is_sampler, steps)):
         n_squares = _SQUARES.get(kind.__name__, 0)
         yield f"{run.name}'s kernel of {n_train:,} rows", n_squares * _size(data) * n_train**2
     if not sparse.issparse(data.X) and (width := _width_after(steps[0], data.X)):

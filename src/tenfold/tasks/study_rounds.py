@@ -7,7 +7,7 @@ import numpy as np
 from tenfold.core.arrays import Floats
 from tenfold.core.errors import FitError
 from tenfold.core.study import Sampling
-from tenfold.resampling.rivals import LEAVE_ONE_OUT, TEN_FOLD, rival_schemes
+from tenfold.resampling.rivals import LEAVE_ONE_OUT, TEN_FOLD
 from tenfold.resampling.schemes import choose_splitter
 from tenfold.tasks.feeding import Progress
 from tenfold.tasks.study_samples import sampler
@@ -26,7 +26,7 @@ class Rounds:
         self, subject: Subject, names: Sequence[str], progress: Progress | None, is_patient: bool
     ) -> None:
         self.subject = subject
-        self.schemes = {n: s for n, s in rival_schemes(subject.data).items() if n in names}
+        self.schemes = {n: s for n, s in subject.schemes.items() if n in names}
         self.on_table: dict[str, list[Trial]] = {name: [] for name in names}
         self.on_samples: dict[str, dict[int, Trial]] = {}
         self.failures: dict[str, str] = {}
@@ -80,5 +80,5 @@ class Rounds:
     def _trial(self, subject: Subject, name: str, at: int, n_runs: int) -> Trial:
         """The first of `n_runs` shows whether there is time for them all."""
         is_watched = name == LEAVE_ONE_OUT and not (at or self._is_patient)
-        scheme, seed = rival_schemes(subject.data)[name], (self._seed + at) % 2**32
+        scheme, seed = subject.schemes[name], (self._seed + at) % 2**32
         return subject.trial(scheme, seed, _MINUTE / n_runs if is_watched else None)

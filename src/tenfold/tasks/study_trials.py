@@ -2,6 +2,7 @@
 
 from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,6 +14,8 @@ from tenfold.core.dataset import Dataset
 from tenfold.core.errands import Stopped
 from tenfold.core.errors import InputError
 from tenfold.core.summary import Estimate
+from tenfold.resampling.rivals import rival_schemes
+from tenfold.resampling.schemes import Scheme
 from tenfold.tasks import candidates
 from tenfold.tasks.feeding import Progress, Setup
 from tenfold.tasks.problem import Options, Problem
@@ -51,6 +54,10 @@ class Subject:
     data: Dataset
     options: Options
     teams: dict[Hashable, Team] | None = None
+
+    @cached_property
+    def schemes(self) -> dict[str, Scheme]:
+        return rival_schemes(self.data)
 
     def sample(self, rows: Ints) -> "Subject":
         data = self.data
